@@ -129,7 +129,7 @@ func (p *poller) waitAfter(result poll) time.Duration {
 }
 
 func (p *poller) read() (_ source.Reading, err error) {
-	ctx, cancel := context.WithTimeout(p.ctx, readTimeout)
+	ctx, cancel := context.WithTimeout(p.ctx, decision.ReadTimeout(p.spec))
 	defer cancel()
 	defer func() {
 		if recover() != nil {

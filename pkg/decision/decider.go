@@ -47,7 +47,10 @@ func NewDecider(scaler *v1alpha1.Scaler) *Decider {
 // PollInterval is the time between a source's readings.
 func PollInterval(spec v1alpha1.Source) time.Duration { return spec.PollInterval.Or(time.Second) }
 
-// RestingPollInterval takes its place while the workload sleeps and the broker will tell of
+// ReadTimeout is how long one reading of a source may take.
+func ReadTimeout(spec v1alpha1.Source) time.Duration { return spec.Timeout.Or(5 * time.Second) }
+
+// RestingPollInterval replaces PollInterval while the workload sleeps and the broker will tell of
 // an arrival. It leaves a read the time to fail before the last one expires.
 func RestingPollInterval(spec v1alpha1.Source) time.Duration {
 	return spec.PollInterval.Or(5 * time.Second)

@@ -60,7 +60,7 @@ func newSourceState(now time.Time, spec v1alpha1.Source, published v1alpha1.Sour
 // respecify keeps what was learned, and the history too unless the queue is another.
 func (s *sourceState) respecify(now time.Time, spec v1alpha1.Source, around surroundings) {
 	queueOf := func(spec v1alpha1.Source) v1alpha1.Source {
-		spec.Policy, spec.PollInterval, spec.Buffer = v1alpha1.Policy{}, nil, nil
+		spec.Policy, spec.PollInterval, spec.Timeout, spec.Buffer = v1alpha1.Policy{}, nil, nil, nil
 		return spec
 	}
 	if !equality.Semantic.DeepEqual(queueOf(s.spec), queueOf(spec)) {
@@ -121,7 +121,7 @@ func implausible(reading source.Reading) error {
 
 // expire turns a reading that is too old, or that never came, into a failure.
 func (s *sourceState) expire(now time.Time) {
-	limit := 2*PollInterval(s.spec) + 8*time.Second
+	limit := 2*PollInterval(s.spec) + ReadTimeout(s.spec) + 3*time.Second
 	if !s.failure.Known() && now.Sub(s.answered) > limit {
 		s.fail(now, source.Error{Reason: "NoAnswer", Message: fmt.Sprintf("it has given no reading for over %s; check that it can be reached", limit)})
 	}
@@ -160,7 +160,7 @@ func (s *sourceState) bufferUsage() known.Value[float64] {
 }
 
 func (s *sourceState) seesInFlight() bool {
-	return s.reading.InFlight.Known() || s.reading.WaitingIncludesInFlight
+	return (s.reading.InFlight.Known() || s.reading.WaitingIncludesInFlight) && !s.reading.InFlightIsPartial
 }
 
 // counted says that the source's figures are all that there is to know.

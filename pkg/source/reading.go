@@ -12,6 +12,9 @@ type Reading struct {
 	Waiting int64
 	// InFlight is the work that replicas have taken and not finished.
 	InFlight known.Value[int64]
+	// InFlightIsPartial is set where running work may be missing from InFlight, as when workers
+	// acknowledge a message before they start on it. A zero then does not prove that they are idle.
+	InFlightIsPartial bool
 	// WaitingIncludesInFlight is set where work in flight is counted but cannot be told
 	// from waiting work, as in a log's lag.
 	WaitingIncludesInFlight bool
@@ -42,7 +45,8 @@ type Reading struct {
 	Rebalancing bool
 
 	// NeedsReplica, if not empty, says why one replica must run although no work can
-	// be counted, such as a consumer that only the workers can create.
+	// be counted, such as a consumer that only the workers can create, or messages that
+	// are put off until later.
 	NeedsReplica Notice
 	// Incomplete, if not empty, says what could not be read. The rest is a lower bound,
 	// which may wake the workload or raise the count, and lowers nothing.

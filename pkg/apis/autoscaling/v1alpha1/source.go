@@ -58,6 +58,11 @@ type Source struct {
 	// +optional
 	PollInterval *Duration `json:"pollInterval,omitempty"`
 
+	// Timeout is how long one reading may take; 5s by default.
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('100ms') && duration(self) <= duration('5m')",message="must be from 100ms to 5m"
+	// +optional
+	Timeout *Duration `json:"timeout,omitempty"`
+
 	// Buffer is the bounded buffer that this stage reads. By default Weir takes it from
 	// the broker, where a full queue refuses new work.
 	// +optional
