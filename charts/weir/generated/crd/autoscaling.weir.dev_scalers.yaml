@@ -1882,6 +1882,18 @@ spec:
                       - message: set exactly one of pods and prometheus
                         rule: '[has(self.pods), has(self.prometheus)].exists_one(x,
                           x)'
+                    timeout:
+                      description: Timeout is how long one reading may take; 5s by
+                        default.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be from 100ms to 5m
+                        rule: duration(self) >= duration('100ms') && duration(self)
+                          <= duration('5m')
+                      - message: must be a length of time with a unit, such as 500ms,
+                          30s, 5m or 1h30m
+                        rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ms|s|m|h)){1,4}$')
                   type: object
                   x-kubernetes-validations:
                   - message: set exactly one of fill, jetStream, kafka, pods, prometheus,
