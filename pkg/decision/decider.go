@@ -18,8 +18,9 @@ const defaultStartupTime = 10 * time.Second
 // Decider makes one Scaler's decisions. It is not safe for concurrent use.
 type Decider struct {
 	// last is the latest decision, published or not.
-	last    v1alpha1.ScalerStatus
-	clock   steadyClock
+	last v1alpha1.ScalerStatus
+	// latest is the latest time that was handed in, so that a decision's time never goes back.
+	latest  time.Time
 	sources []*sourceState
 	startup signal.Startup
 	// generation is that of the spec which sources follows.
@@ -56,11 +57,12 @@ func RestingPollInterval(spec v1alpha1.Source) time.Duration {
 	return spec.PollInterval.Or(5 * time.Second)
 }
 
-// Observe takes the outcome of reading one source.
-func (d *Decider) Observe(now time.Time, in Input, sourceName string, reading source.Reading, err error) {
-	now = d.follow(now, in)
+// Observe takes the outcome of reading one source. at is when it was read, which may be
+// before the last decision.
+func (d *Decider) Observe(at time.Time, in Input, sourceName string, reading source.Reading, err error) {
+	d.follow(at, in)
 	if i := slices.IndexFunc(d.sources, func(s *sourceState) bool { return s.spec.Name == sourceName }); i >= 0 {
-		d.sources[i].observe(now, d.surroundings(in), reading, err)
+		d.sources[i].observe(at, d.surroundings(in), reading, err)
 	}
 }
 
@@ -80,7 +82,10 @@ func (d *Decider) Decide(now time.Time, in Input) v1alpha1.ScalerStatus {
 
 // follow catches up with the clock, the spec, the relearn annotation and the pods.
 func (d *Decider) follow(wallNow time.Time, in Input) time.Time {
-	now := d.clock.read(wallNow)
+	if wallNow.After(d.latest) {
+		d.latest = wallNow
+	}
+	now := d.latest
 	if changed, ok := d.changed.Get(); ok && changed.After(now) {
 		// The former owner's clock ran ahead.
 		d.changed = known.Of(now)
@@ -147,7 +152,7 @@ func (d *Decider) followSpec(now time.Time, in Input) {
 func (d *Decider) surroundings(in Input) surroundings {
 	target, seen := in.Target.Get()
 	return surroundings{
-		fleet: d.clock.shift(target.Pods), fleetSeen: seen,
+		fleet: target.Pods, fleetSeen: seen,
 		blocked: in.Pressure.Full.Known(), startup: d.startupTime(&in.Scaler.Spec),
 	}
 }

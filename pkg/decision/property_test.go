@@ -88,11 +88,25 @@ func TestNoInputBreaksTheBoundsOrLowersTheCountWhileUnknown(t *testing.T) {
 	}
 }
 
-func TestAClockJumpDoesNotPassForIdleTime(t *testing.T) {
-	for _, jump := range []time.Duration{time.Hour, -time.Hour} {
-		tl := newTimeline(t, 1).run(20, nothingPending)
-		tl.now = tl.now.Add(jump)
-		tl.run(35, nothingPending).stays(1, "AwaitingIdle")
-		tl.run(30, nothingPending).ends(0, "Idle")
+func TestAGapInTheReadingsDoesNotPassForIdleTime(t *testing.T) {
+	tl := newTimeline(t, 1).run(20, nothingPending)
+	tl.now = tl.now.Add(time.Hour)
+	tl.run(35, nothingPending).stays(1, "AwaitingIdle")
+	tl.run(30, nothingPending).ends(0, "Idle")
+}
+
+func TestAReadingThatWaitedBehindADecisionKeepsItsOwnTime(t *testing.T) {
+	tl := newTimeline(t, 1)
+	load := flowing(100, 1)
+	tl.run(3, load)
+	in := Input{Scaler: tl.scaler, Target: known.Of(tl.target)}
+	late := tl.now.Add(4500 * time.Millisecond)
+	tl.decider.Decide(late, in)
+	for second := range 4 {
+		reading, _ := load()
+		tl.decider.Observe(tl.now.Add(time.Duration(second+1)*time.Second), in, "main", reading, nil)
+	}
+	if rate := *tl.decider.Decide(late, in).Sources[0].ArrivalRate; rate != 100 {
+		t.Errorf("100 arrivals a second read as %v", rate)
 	}
 }

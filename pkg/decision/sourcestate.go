@@ -35,6 +35,8 @@ type sourceState struct {
 	failure  known.Value[source.Error]
 	// since is when it became readable, and answered when it last gave a reading.
 	since, answered time.Time
+	// observed is the time of the last reading or failure.
+	observed time.Time
 	// uncountedSince is the start of the present run of failed or partial readings.
 	uncountedSince known.Value[time.Time]
 
@@ -81,6 +83,10 @@ func (s *sourceState) forget() {
 }
 
 func (s *sourceState) observe(now time.Time, around surroundings, reading source.Reading, err error) {
+	if now.Before(s.observed) {
+		now = s.observed
+	}
+	s.observed = now
 	s.expire(now)
 	if err == nil {
 		err = implausible(reading)
