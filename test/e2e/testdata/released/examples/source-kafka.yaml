@@ -1,0 +1,9 @@
+# A Kafka consumer group. It never gets more replicas than there are partitions.
+apiVersion: autoscaling.weir.dev/v1alpha1
+kind: Scaler
+metadata: {name: resize}
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: resize}
+  maxReplicas: 50
+  sources:
+  - kafka: {brokers: ["kafka:9092"], topics: [images], group: resize}
