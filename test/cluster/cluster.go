@@ -33,6 +33,8 @@ type Options struct {
 	Dir string
 	// Kubeconfig is where to keep the administrator's kubeconfig while the cluster runs; by default in Dir.
 	Kubeconfig string
+	// Kubernetes is the version to run, such as "1.30"; by default $WEIR_KUBERNETES, or else the newest.
+	Kubernetes string
 	// HPAPeriod is the HPA controller's sync period; 15 seconds by default.
 	HPAPeriod time.Duration
 	// QPS raises the requests a second that the scheduler and each controller may make.

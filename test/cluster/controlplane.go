@@ -28,7 +28,7 @@ var controllers = []string{
 }
 
 func (c *Cluster) runProgram(ctx context.Context, name string, ready func(context.Context) error, args ...string) (*process.Process, error) {
-	path, err := programs.Path(ctx, name)
+	path, err := programs.PathFor(ctx, name, c.options.Kubernetes)
 	if err != nil {
 		return nil, err
 	}

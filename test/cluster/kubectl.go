@@ -40,7 +40,7 @@ func (c *Cluster) KubectlWithInput(ctx context.Context, input string, args ...st
 func (c *Cluster) KubectlPath() string { return c.kubectl }
 
 func (c *Cluster) findKubectl(ctx context.Context) (err error) {
-	c.kubectl, err = programs.Path(ctx, "kubectl")
+	c.kubectl, err = programs.PathFor(ctx, "kubectl", c.options.Kubernetes)
 	return err
 }
 

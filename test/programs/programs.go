@@ -27,9 +27,22 @@ import (
 //
 // Any number of goroutines and processes may call it at once.
 func Path(ctx context.Context, name string) (string, error) {
-	row := slices.IndexFunc(table, func(p program) bool { return p.name == name })
+	return PathFor(ctx, name, "")
+}
+
+// ErrUnknown is the error for a program that is not in the table.
+var ErrUnknown = errors.New("add it to test/programs/table.go")
+
+// PathFor is Path for a cluster of one version of Kubernetes, as KubernetesRelease reads it.
+func PathFor(ctx context.Context, name, kubernetes string) (string, error) {
+	release, err := KubernetesRelease(kubernetes)
+	if err != nil {
+		return "", err
+	}
+	known := slices.Concat(table, kubernetesPrograms(release))
+	row := slices.IndexFunc(known, func(p program) bool { return p.name == name })
 	if row < 0 {
-		return "", fmt.Errorf("program %q is not known: add it to test/programs/table.go", name)
+		return "", fmt.Errorf("program %q is not known: %w", name, ErrUnknown)
 	}
 	cache, err := cacheDir()
 	if err != nil {
@@ -42,7 +55,7 @@ func Path(ctx context.Context, name string) (string, error) {
 		micromamba: micromambaDownload,
 		progress:   os.Stderr,
 	}
-	return f.find(ctx, table[row])
+	return f.find(ctx, known[row])
 }
 
 type platform struct{ os, arch string }

@@ -158,10 +158,27 @@ func TestMicromambaIsFetchedWhereTheMakersHaveNoBuild(t *testing.T) {
 }
 
 func TestAPlatformWithNoBuildIsToldTheWayRound(t *testing.T) {
-	_, err := newFinder(t).find(t.Context(), kubernetesServer("kube-scheduler"))
+	rows := kubernetesPrograms(NewestKubernetes)
+	_, err := newFinder(t).find(t.Context(), rows[len(rows)-1])
 	for _, want := range []string{"kube-scheduler for darwin/arm64", "publish no build", "make WHAT=cmd/kube-scheduler"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestTheEnvironmentChoosesKubernetesUnlessTheCallerDoes(t *testing.T) {
+	for _, c := range []struct{ asked, environment, want string }{
+		{"", "", NewestKubernetes},
+		{"", "1.30", OldestKubernetes},
+		{"", "v1.31.2", "1.31.2"},
+		{"1.33", "1.30", "1.33.4"},
+		{"", "1.3", ""},
+		{"", "../1.30.3", ""},
+	} {
+		t.Setenv("WEIR_KUBERNETES", c.environment)
+		if got, err := KubernetesRelease(c.asked); got != c.want || (err != nil) != (c.want == "") {
+			t.Errorf("%+v: got %q, %v", c, got, err)
 		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 )
 
 const (
-	kubernetesVersion = "1.34.3"
 	linterVersion     = "2.12.2"
 	helmVersion       = "4.2.0"
 	promtoolVersion   = "3.5.0"
@@ -35,16 +34,8 @@ type program struct {
 	wayRound string
 }
 
-// table has one row for each program.
+// table has one row for each program but those of Kubernetes, which come in several versions.
 var table = []program{
-	kubernetesServer("kube-apiserver"),
-	kubernetesServer("kube-controller-manager"),
-	kubernetesServer("kube-scheduler"),
-	{
-		name: "kubectl", versionArgs: []string{"version", "--client"}, fit: regexp.MustCompile(`Client Version: v1\.3[3-5]\.`),
-		conda:    []string{"kubernetes-client=" + kubernetesVersion},
-		download: func(p platform) *download { return kubernetesDownload("kubectl", p) },
-	},
 	{
 		name: "etcd", versionArgs: []string{"--version"}, fit: regexp.MustCompile(`etcd Version: 3\.(4\.[1-9]\d|[56]\.)`),
 		conda:    []string{"etcd=" + etcdCondaVersion},
@@ -79,26 +70,8 @@ var table = []program{
 	},
 	// A copy on PATH is not used: distributions wrap it in a script that runs the system's own broker.
 	{name: "rabbitmq-server", conda: []string{"rabbitmq-server=4.2.5"}},
-}
-
-func kubernetesServer(name string) program {
-	return program{
-		name: name, versionArgs: []string{"--version"}, fit: regexp.MustCompile(`Kubernetes v1\.34\.`),
-		conda: []string{"kubernetes-server=" + kubernetesVersion},
-		download: func(p platform) *download {
-			if p.os != "linux" {
-				return nil
-			}
-			return kubernetesDownload(name, p)
-		},
-		wayRound: fmt.Sprintf("work in a Linux container or virtual machine, or run `make WHAT=cmd/%s` in the source of Kubernetes v%s and put _output/bin on PATH",
-			name, kubernetesVersion),
-	}
-}
-
-func kubernetesDownload(name string, p platform) *download {
-	url := fmt.Sprintf("https://dl.k8s.io/release/v%s/bin/%s/%s/%s", kubernetesVersion, p.os, p.arch, name)
-	return &download{url: url, checksums: url + ".sha256"}
+	// A copy on PATH is not used: its Python may lack the Redis client.
+	{name: "celery", conda: []string{"celery=5.6.3", "kombu=5.6.2", "redis-py=7.4.0", "python=3.13"}},
 }
 
 func etcdDownload(p platform) *download {
