@@ -9,7 +9,7 @@ import (
 // StartKubelet starts a stand-in kubelet that ends with the cluster. With no nodes given, it has one
 // that is large enough for any test.
 func (c *Cluster) StartKubelet(ctx context.Context, nodes ...kubelet.Node) (*kubelet.Kubelet, error) {
-	k, err := kubelet.Start(ctx, c.Clientset)
+	k, err := kubelet.Start(ctx, c.Clientset, c.path("logs", "pods"))
 	if err != nil {
 		return nil, err
 	}

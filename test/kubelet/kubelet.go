@@ -1,8 +1,8 @@
 // Package kubelet stands in for the kubelets of a cluster that has no containers. It makes the pods
-// on its nodes Ready after a start-up delay, runs their workers in this process, and ends them
-// gracefully. It writes only to its own nodes and to the pods bound to them.
+// on its nodes Ready after a start-up delay, runs their workers in this process or their commands as
+// local processes, and ends them gracefully. It writes only to its own nodes and to the pods bound to them.
 //
-// It may import Kubernetes clients, test/worker and test/process.
+// It may import Kubernetes clients, test/worker, test/process and test/programs.
 package kubelet
 
 import (
@@ -31,6 +31,7 @@ type Kubelet struct {
 	Fleet *worker.Fleet
 
 	client    kubernetes.Interface
+	logDir    string
 	addresses addresses
 	stop      context.CancelFunc
 	running   sync.WaitGroup
@@ -40,12 +41,13 @@ type Kubelet struct {
 	pods  map[types.UID]*podRun
 }
 
-// Start begins to watch pods, with no nodes yet. The context bounds only the start.
-func Start(ctx context.Context, client kubernetes.Interface) (*Kubelet, error) {
+// Start begins to watch pods, with no nodes yet. The output of their processes goes below logDir.
+// The context bounds only the start.
+func Start(ctx context.Context, client kubernetes.Interface, logDir string) (*Kubelet, error) {
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	k := &Kubelet{
 		Ledger: &Ledger{pods: map[types.UID]*Life{}}, Fleet: worker.NewFleet(),
-		client: client, stop: stop, nodes: map[string]bool{}, pods: map[types.UID]*podRun{},
+		client: client, logDir: logDir, stop: stop, nodes: map[string]bool{}, pods: map[types.UID]*podRun{},
 	}
 	informer := coreinformers.NewPodInformer(client, corev1.NamespaceAll, 0, nil)
 	_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
@@ -77,7 +79,7 @@ func Start(ctx context.Context, client kubernetes.Interface) (*Kubelet, error) {
 	return k, nil
 }
 
-// Stop kills every worker and leaves the nodes and pods as they are.
+// Stop kills every worker and process, and leaves the nodes and pods as they are.
 func (k *Kubelet) Stop() {
 	k.stop()
 	k.running.Wait()

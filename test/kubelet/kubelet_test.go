@@ -60,6 +60,7 @@ func ready(life kubelet.Life) bool { return !life.Ready.IsZero() }
 func gone(life kubelet.Life) bool  { return !life.Gone.IsZero() }
 
 func TestKubelet(t *testing.T) {
+	t.Setenv("OUTSIDE", "not for containers")
 	c, err := cluster.Start(t.Context(), cluster.Options{})
 	if err != nil {
 		t.Fatal(err)
@@ -71,6 +72,8 @@ func TestKubelet(t *testing.T) {
 	}
 	for name, test := range map[string]func(fixture){
 		"start-up delay": startupDelay, "termination": termination, "own nodes only": ownNodesOnly, "GPU node": gpuNode,
+		"environment": processEnvironment, "SIGTERM": processEndsOnSIGTERM, "SIGKILL": processIsKilledAfterItsGrace,
+		"crash loop": processCrashLoop, "restart policies": processRestartPolicies, "nothing is left": processEndsWithTheKubelet,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -25,8 +25,10 @@ type podRun struct {
 	deleted chan time.Duration
 	abandon context.CancelFunc
 
-	mu      sync.Mutex
-	serving map[string]bool // by container
+	mu         sync.Mutex
+	containers []container // in the order of the spec
+	ready      bool
+	readySince metav1.Time // when ready last changed
 }
 
 func (r *podRun) live(ctx context.Context) {
@@ -40,8 +42,11 @@ func (r *podRun) live(ctx context.Context) {
 	if err == nil {
 		started = time.After(time.Until(r.created.Add(startup)))
 	}
+	for _, spec := range r.pod.Spec.Containers {
+		r.containers = append(r.containers, newContainer(spec, r.created))
+	}
 	if err != nil || startup > 0 {
-		r.report(ctx, false, err)
+		r.report(ctx, err)
 	}
 
 	select {
@@ -58,10 +63,13 @@ func (r *podRun) runContainers(ctx context.Context) {
 	alive, kill := context.WithCancel(ctx)
 	defer kill()
 	draining := make(chan struct{})
-	r.serving = map[string]bool{}
 	var containers sync.WaitGroup
-	for _, container := range r.pod.Spec.Containers {
-		containers.Go(func() { r.runContainer(alive, container, draining) })
+	for i, spec := range r.pod.Spec.Containers {
+		if spec.Image == ProcessImage {
+			containers.Go(func() { r.runProcess(ctx, i, draining, alive.Done()) })
+		} else {
+			containers.Go(func() { r.runWorker(alive, i, draining) })
+		}
 	}
 	select {
 	case grace := <-r.deleted:
@@ -72,23 +80,27 @@ func (r *podRun) runContainers(ctx context.Context) {
 	containers.Wait()
 }
 
-// runContainer runs a container's worker, and starts it again whenever it ends before the pod does.
-func (r *podRun) runContainer(ctx context.Context, container corev1.Container, draining <-chan struct{}) {
+// runWorker runs a container's worker, and starts it again whenever it ends before the pod does.
+func (r *podRun) runWorker(ctx context.Context, index int, draining <-chan struct{}) {
+	spec := r.pod.Spec.Containers[index]
+	setReady := func(ready bool, cause error) {
+		r.update(ctx, index, cause, func(c *container) { c.Ready = ready })
+	}
 	env := worker.Env{}
-	for _, variable := range container.Env {
+	for _, variable := range spec.Env {
 		env[variable.Name] = variable.Value
 	}
 	pod := worker.Pod{
 		Namespace: r.pod.Namespace, Name: r.pod.Name, IP: r.ip, Env: env, Draining: draining,
 		Workload: r.kubelet.Fleet.Workload(r.pod.Namespace, r.pod.Labels[worker.WorkloadLabel]),
-		Ready:    func() { r.setServing(ctx, container.Name, true, nil) },
+		Ready:    func() { setReady(true, nil) },
 	}
 	for {
-		err := r.kubelet.Fleet.For(container.Image)(ctx, pod)
+		err := r.kubelet.Fleet.For(spec.Image)(ctx, pod)
 		if pod.Stopping() || ctx.Err() != nil {
 			return
 		}
-		r.setServing(ctx, container.Name, false, err)
+		setReady(false, err)
 		select {
 		case <-time.After(restartDelay):
 		case <-draining:
@@ -97,17 +109,6 @@ func (r *podRun) runContainer(ctx context.Context, container corev1.Container, d
 			return
 		}
 	}
-}
-
-func (r *podRun) setServing(ctx context.Context, container string, serving bool, cause error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if serving {
-		r.serving[container] = true
-	} else {
-		delete(r.serving, container)
-	}
-	r.report(ctx, len(r.serving) == len(r.pod.Spec.Containers), cause)
 }
 
 // remove deletes a pod for good, and never a later one of the same name.

@@ -6,6 +6,7 @@ package process
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -27,7 +28,17 @@ const (
 // guardScript leads the process group of a program. Its input closes when this process ends, however
 // that happens, and it then kills the group. Linux's parent-death signal would do neither for macOS
 // nor for grandchildren.
-const guardScript = `trap '' HUP INT TERM; read -r _; kill -s KILL 0`
+//
+// Given a mark, it first kills the processes that have inherited it, which finds those that have left
+// the group. That needs Linux's /proc. A second round catches what they forked during the first.
+const guardScript = `trap '' HUP INT TERM; read -r _
+[ -z "$1" ] || for _ in 1 2; do
+	for file in $(grep -lsF "$1" /proc/[0-9]*/environ); do
+		file=${file#/proc/}
+		kill -s KILL "${file%/environ}"
+	done
+done
+kill -s KILL 0`
 
 // Spec says what to run.
 type Spec struct {
@@ -36,6 +47,9 @@ type Spec struct {
 	Args []string
 	// Env holds NAME=value pairs to add to this process's environment.
 	Env []string
+	// Contained runs the program as a container would: Env is its whole environment, and its children
+	// end with it even if they have started a session of their own.
+	Contained bool
 	// Dir is the working directory, by default this process's.
 	Dir string
 	// Log is the file that standard output and error are appended to.
@@ -147,6 +161,13 @@ func (p *Process) Stop() error {
 	}
 }
 
+// Terminate sends SIGTERM to the program, not to its children, and does not wait.
+func (p *Process) Terminate() {
+	if r := p.dismiss(); r != nil {
+		_ = r.program.Process.Signal(syscall.SIGTERM) // Fails only if it has ended.
+	}
+}
+
 // Kill ends the program and its children with no warning, and waits until it has gone.
 func (p *Process) Kill() {
 	if r := p.dismiss(); r != nil {
@@ -179,6 +200,16 @@ func (p *Process) PID() int { return p.run().program.Process.Pid }
 // Exited is closed when the latest run has ended.
 func (p *Process) Exited() <-chan struct{} { return p.run().exited }
 
+// ExitCode waits for the latest run to end. As in a shell, a signal gives 128 and its number.
+func (p *Process) ExitCode() int {
+	r := p.run()
+	<-r.exited
+	if status := r.program.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return r.program.ProcessState.ExitCode()
+}
+
 // Running reports whether the program runs, frozen or not.
 func (p *Process) Running() bool { return p.run().alive() }
 
@@ -198,12 +229,18 @@ func launch(spec Spec) (*run, error) {
 	}
 	defer func() { _ = log.Close() }()
 
-	guard, lifeline, err := startGuard()
+	var mark string
+	if spec.Contained {
+		mark = "WEIR_CONTAINER=" + rand.Text()
+	}
+	guard, lifeline, err := startGuard(mark)
 	if err != nil {
 		return nil, err
 	}
 	endGroup := func() {
-		_ = syscall.Kill(-guard.Process.Pid, syscall.SIGKILL)
+		if !spec.Contained {
+			_ = syscall.Kill(-guard.Process.Pid, syscall.SIGKILL)
+		}
 		_ = lifeline.Close()
 		_ = guard.Wait()
 	}
@@ -211,6 +248,9 @@ func launch(spec Spec) (*run, error) {
 	program := exec.CommandContext(context.Background(), spec.Path, spec.Args...)
 	program.Dir = spec.Dir
 	program.Env = append(os.Environ(), "PATH="+filepath.Dir(program.Path)+string(os.PathListSeparator)+os.Getenv("PATH"))
+	if spec.Contained {
+		program.Env = []string{mark}
+	}
 	program.Env = append(program.Env, spec.Env...)
 	program.Stdout, program.Stderr = log, log
 	program.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: guard.Process.Pid}
@@ -228,8 +268,8 @@ func launch(spec Spec) (*run, error) {
 	return r, nil
 }
 
-func startGuard() (*exec.Cmd, io.Closer, error) {
-	guard := exec.CommandContext(context.Background(), "/bin/sh", "-c", guardScript)
+func startGuard(mark string) (*exec.Cmd, io.Closer, error) {
+	guard := exec.CommandContext(context.Background(), "/bin/sh", "-c", guardScript, "guard", mark)
 	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	lifeline, err := guard.StdinPipe()
 	if err != nil {
