@@ -1182,12 +1182,13 @@ spec:
                               description: Port is a number, or the name of a container's
                                 port.
                               maxLength: 15
+                              pattern: ^[-a-z0-9]+$
                               x-kubernetes-int-or-string: true
                               x-kubernetes-validations:
                               - message: must be a number from 1 to 65535, without
                                   quotes, or the name of a container's port
                                 rule: 'type(self) == int ? self >= 1 && self <= 65535
-                                  : self.matches(''^[-a-z0-9]*[a-z][-a-z0-9]*$'')'
+                                  : self.matches(''[a-z]'')'
                             scheme:
                               description: Scheme is HTTP, the default, or HTTPS.
                               enum:
@@ -1270,12 +1271,13 @@ spec:
                           description: Port is a number, or the name of a container's
                             port.
                           maxLength: 15
+                          pattern: ^[-a-z0-9]+$
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
                           - message: must be a number from 1 to 65535, without quotes,
                               or the name of a container's port
                             rule: 'type(self) == int ? self >= 1 && self <= 65535
-                              : self.matches(''^[-a-z0-9]*[a-z][-a-z0-9]*$'')'
+                              : self.matches(''[a-z]'')'
                         scheme:
                           description: Scheme is HTTP, the default, or HTTPS.
                           enum:
@@ -1765,12 +1767,13 @@ spec:
                               description: Port is a number, or the name of a container's
                                 port.
                               maxLength: 15
+                              pattern: ^[-a-z0-9]+$
                               x-kubernetes-int-or-string: true
                               x-kubernetes-validations:
                               - message: must be a number from 1 to 65535, without
                                   quotes, or the name of a container's port
                                 rule: 'type(self) == int ? self >= 1 && self <= 65535
-                                  : self.matches(''^[-a-z0-9]*[a-z][-a-z0-9]*$'')'
+                                  : self.matches(''[a-z]'')'
                             scheme:
                               description: Scheme is HTTP, the default, or HTTPS.
                               enum:

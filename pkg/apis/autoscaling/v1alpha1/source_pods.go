@@ -64,10 +64,14 @@ type MetricSelector string
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.mode) || self.mode != 'Service' || has(self.service)",message="mode Service needs service.name"
 type MetricsEndpoint struct {
+	// Before 1.34, Kubernetes prices a rule on an int-or-string as if the string had 3 MB, and by the
+	// length of its regular expression. So the rule's is short, and the pattern does the rest.
+
 	// Port is a number, or the name of a container's port.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=15
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 65535 : self.matches('^[-a-z0-9]*[a-z][-a-z0-9]*$')",message="must be a number from 1 to 65535, without quotes, or the name of a container's port"
+	// +kubebuilder:validation:Pattern=`^[-a-z0-9]+$`
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 65535 : self.matches('[a-z]')",message="must be a number from 1 to 65535, without quotes, or the name of a container's port"
 	Port intstr.IntOrString `json:"port"`
 	// Path may end in a query; /metrics by default.
 	// +kubebuilder:validation:MaxLength=1024
