@@ -52,8 +52,7 @@ func notModelled(scaler *v1alpha1.Scaler) []string {
 	for _, source := range spec.Sources {
 		note(source.Kafka != nil, "kafka: partitions do not limit the replicas, and a rebalance takes no time")
 		note(source.Pods != nil, "pods: requests wait in one queue that is seen exactly, even at zero replicas")
-		note(source.RedisList != nil || source.Prometheus != nil || source.Supplement != nil,
-			"redisList, prometheus and supplement: arrivals, completions and work in flight are all seen, whichever of them the source has")
+		note(source.Supplement != nil, "supplement: its figures are as fresh as the source's own")
 		note(source.Buffer != nil, "buffer: a full buffer refuses no arrivals")
 		note(source.PollInterval.Or(time.Second)%time.Second != 0, "pollInterval: readings are taken on whole seconds")
 	}

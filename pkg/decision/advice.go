@@ -10,6 +10,9 @@ import (
 // manyHeld is more messages than most pods work on at once.
 const manyHeld = 50
 
+var workMayWaitInPods = Problem{"WorkMayWaitInPods", "pods hold several messages each for longer than maxWait; if they prefetch, Weir cannot see that wait, " +
+	"so have them fetch only what they work on (in Celery: worker_prefetch_multiplier 1, with task_acks_late)"}
+
 // advice lists the settings that work against the Scaler. None changes the count.
 func (r *round) advice() []Problem {
 	var advice []Problem
@@ -19,26 +22,33 @@ func (r *round) advice() []Problem {
 			maxWait := policy.MaxWait(deadline)
 			measured := r.startup.Estimate().Known() || deadline.StartupTime != nil
 			if startup := r.startupTime(r.spec); measured && startup >= maxWait && r.spec.MinReplicas == 0 {
-				add("StartupExceedsMaxWait", fmt.Sprintf("a pod takes %s to start, so a maxWait of %s cannot be met from zero; set minReplicas, and utilizationPercent for spare replicas",
-					startup.Round(time.Second), maxWait))
+				takes := "takes"
+				if !r.startup.Estimate().Known() {
+					takes = "is stated to take"
+				}
+				add("StartupExceedsMaxWait", fmt.Sprintf("a pod %s %s to start, so a maxWait of %s cannot be met from zero; set minReplicas, and utilizationPercent for spare replicas",
+					takes, startup.Round(time.Second), maxWait))
 			}
-			if cadence := max(s.state.Cadence, PollInterval(s.spec)); cadence > maxWait || s.state.Cadence == maxWait {
-				add("MaxWaitTooShort", fmt.Sprintf("the figures refresh only about every %s, so a maxWait of %s cannot be measured; raise it, or refresh more often",
-					cadence.Round(time.Second), maxWait))
+			if s.refreshesTooSlowly(maxWait) {
+				add(reasonMaxWaitTooShort, fmt.Sprintf("the figures refresh only about every %s, so a maxWait of %s cannot be measured; raise it, or refresh more often",
+					max(s.state.Cadence, PollInterval(s.spec)).Round(time.Second), maxWait))
 			}
 		}
 		if !s.readable {
 			continue
 		}
+		deadline, byDeadline := policy.Deadline(s.spec.Policy)
+		maxWait := policy.MaxWait(deadline)
+		manyForLong := s.state.Concurrency >= manyHeld && s.state.ServiceTime.Or(0) > maxWait
+		if byDeadline && !s.onlyLeftovers() && (manyForLong || s.heldWait() > maxWait) {
+			add(workMayWaitInPods.Reason, workMayWaitInPods.Message)
+		}
 		length := s.state.ServiceTime.Or(0)
-		if s.state.InFlight > 0 && !s.state.ServiceTime.Known() {
+		if s.state.InFlight > 0 && !s.state.ServiceTime.Known() && !s.onlyLeftovers() {
 			length = s.state.Unfinished
 		}
 		if grace, ok := r.target.GracePeriod.Get(); ok && length > max(grace, time.Second) {
 			add("WorkOutlastsGracePeriod", fmt.Sprintf("messages take longer than the terminationGracePeriodSeconds of %.0f, so a scale-down can cut one short; raise it", grace.Seconds()))
-		}
-		if deadline, ok := policy.Deadline(s.spec.Policy); ok && s.state.Concurrency >= manyHeld && s.state.ServiceTime.Or(0) > policy.MaxWait(deadline) {
-			add("WorkMayWaitInPods", "pods hold many messages each for longer than maxWait; if they fetch ahead, Weir cannot see that wait, so have them fetch only what they work on")
 		}
 		if s.spec.Policy.BufferSpace != nil && !s.state.Buffer.Known() {
 			add(s.want.Reason, s.want.Message)

@@ -55,3 +55,14 @@ func nextBoundsChange(spec *v1alpha1.ScalerSpec, now time.Time) known.Value[time
 	}
 	return next
 }
+
+// HighestMaximum is the most replicas that the spec or any of its schedules allows.
+func HighestMaximum(spec *v1alpha1.ScalerSpec) int32 {
+	highest := spec.MaxReplicas
+	for _, schedule := range spec.Schedules {
+		if schedule.MaxReplicas != nil {
+			highest = max(highest, *schedule.MaxReplicas)
+		}
+	}
+	return highest
+}

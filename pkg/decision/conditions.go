@@ -1,7 +1,6 @@
 package decision
 
 import (
-	"fmt"
 	"strings"
 	"time"
 
@@ -10,7 +9,6 @@ import (
 
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/known"
-	"github.com/weir-autoscaler/weir/pkg/policy"
 )
 
 // mostMessageBytes keeps a condition well within the API server's limit.
@@ -61,7 +59,8 @@ func (r *round) conditions() []metav1.Condition {
 	c.sourcesAvailable()
 	c.deadlineMet()
 	c.report(v1alpha1.ConditionStalled, r.stall())
-	c.report(v1alpha1.ConditionLimited, r.limit)
+	c.report(v1alpha1.ConditionPodsFailing, r.pods.problem)
+	c.report(v1alpha1.ConditionLimited, r.limited())
 	c.backPressure()
 	if pause, err := PauseOf(r.Scaler); err == nil && pause != (Pause{}) {
 		c.set(v1alpha1.ConditionPaused, metav1.ConditionTrue, Problem{reasonPaused, pauseMessage(pause)})
@@ -129,34 +128,12 @@ func (c *conditionSet) sourcesAvailable() {
 	}
 }
 
-func (c *conditionSet) deadlineMet() {
-	var late []Problem
-	var applies, unread, failing bool
-	for _, s := range c.sources {
-		deadline, ok := policy.Deadline(s.spec.Policy)
-		if !ok {
-			continue
-		}
-		applies = true
-		switch maxWait := policy.MaxWait(deadline); {
-		case !s.readable && !s.failure.Known():
-			unread = true
-		case !s.counted():
-			failing = true
-		case s.state.OldestWait > maxWait:
-			late = append(late, Problem{"Late", c.about(s, fmt.Sprintf("the oldest message has waited %s, and maxWait is %s; status.steps says what limits the count",
-				s.state.OldestWait.Round(time.Second), maxWait))})
-		}
+// limited does not send the reader to raise a bound while the pods that it allows are failing.
+func (r *round) limited() known.Value[Problem] {
+	if r.limit.Known() && r.pods.most {
+		return r.pods.problem
 	}
-	switch why, isLate := joined(late).Get(); {
-	case !applies:
-	case isLate:
-		c.set(v1alpha1.ConditionDeadlineMet, metav1.ConditionFalse, why)
-	case !failing && !unread:
-		c.set(v1alpha1.ConditionDeadlineMet, metav1.ConditionTrue, Problem{"OnTime", "no message has waited longer than maxWait"})
-	case failing || !c.carryOver(v1alpha1.ConditionDeadlineMet):
-		c.set(v1alpha1.ConditionDeadlineMet, metav1.ConditionUnknown, Problem{"SourceUnavailable", "waiting times cannot be seen"})
-	}
+	return r.limit
 }
 
 func (r *round) stall() known.Value[Problem] {
@@ -168,7 +145,11 @@ func (r *round) stall() known.Value[Problem] {
 		if !s.readable {
 			continue
 		}
-		if s.state.Stall.Known() {
+		switch {
+		case s.state.Stall.Known() && s.state.Depth.Known():
+			stalls = append(stalls, Problem{"NothingCompletes", r.about(s, "work waits and replicas are ready, but the queue has not once got shorter in far longer than a message should take; "+
+				"look at the pods' logs, and check that they read this queue")})
+		case s.state.Stall.Known():
 			stalls = append(stalls, Problem{"NothingCompletes", r.about(s, "work waits and replicas are ready, but nothing has completed for far longer than usual; look at the pods' logs")})
 		}
 		var stuck []string
@@ -181,6 +162,9 @@ func (r *round) stall() known.Value[Problem] {
 			stalls = append(stalls, Problem{"PartitionStuck", r.about(s, "these partitions do not move, and no replica is added for them: "+
 				strings.Join(stuck, ", ")+"; look for a message that cannot be processed")})
 		}
+	}
+	if why, failing := r.pods.problem.Get(); failing && r.pods.most && len(stalls) > 0 {
+		stalls[0].Message += ". The likely cause is that " + why.Message
 	}
 	return joined(stalls)
 }

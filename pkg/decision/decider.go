@@ -1,6 +1,7 @@
 package decision
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -33,6 +34,8 @@ type Decider struct {
 	holdChanged known.Value[time.Time]
 	// noneReadySince is known while the target has pods and none is Ready.
 	noneReadySince known.Value[time.Time]
+	// shortSince is known while the target has fewer pods than its count, and none is on its way.
+	shortSince known.Value[time.Time]
 }
 
 // NewDecider continues from the Scaler's published status.
@@ -62,8 +65,25 @@ func RestingPollInterval(spec v1alpha1.Source) time.Duration {
 func (d *Decider) Observe(at time.Time, in Input, sourceName string, reading source.Reading, err error) {
 	d.follow(at, in)
 	if i := slices.IndexFunc(d.sources, func(s *sourceState) bool { return s.spec.Name == sourceName }); i >= 0 {
+		reading, err = d.emptyIfNotCreated(d.sources[i], reading, err)
 		d.sources[i].observe(at, d.surroundings(in), reading, err)
 	}
+}
+
+// emptyIfNotCreated takes a queue that has never existed for an empty one, as long as another
+// source can be read: a retry queue may be made only by the first failure. A Scaler's only
+// queue is more likely misspelt, and stays an error.
+func (d *Decider) emptyIfNotCreated(s *sourceState, reading source.Reading, err error) (source.Reading, error) {
+	s.existed = s.existed || err == nil
+	missing, ok := errors.AsType[*source.Error](err)
+	if !ok || s.existed || !slices.Contains([]string{"StreamNotFound", "ConsumerNotFound", "TopicNotFound"}, missing.Reason) ||
+		!slices.ContainsFunc(d.sources, func(other *sourceState) bool { return other.existed && other.readable }) {
+		return reading, err
+	}
+	return source.Reading{
+		InFlight: known.Of[int64](0),
+		Notices:  []source.Notice{{Reason: missing.Reason, Message: "it counts as empty until it exists: " + missing.Message}},
+	}, nil
 }
 
 // Decide returns the status to publish. Owner and Target are those of in.Scaler.
@@ -104,13 +124,19 @@ func (d *Decider) follow(wallNow time.Time, in Input) time.Time {
 	}
 	if target, ok := in.Target.Get(); ok {
 		d.startup.Observe(wallNow, target.Pods)
-		if target.Pods.Live() > 0 && target.Pods.Ready() == 0 {
-			d.noneReadySince = known.Of(d.noneReadySince.Or(now))
-		} else {
-			d.noneReadySince = known.Value[time.Time]{}
-		}
+		live, ready := target.Pods.Live(), target.Pods.Ready()
+		d.noneReadySince = holdingSince(d.noneReadySince, now, live > 0 && ready == 0)
+		d.shortSince = holdingSince(d.shortSince, now, int32(len(target.Pods)) < target.Replicas && ready == live)
 	}
 	return now
+}
+
+// holdingSince keeps the moment at which something began, for as long as it holds.
+func holdingSince(since known.Value[time.Time], now time.Time, holds bool) known.Value[time.Time] {
+	if !holds {
+		return known.Value[time.Time]{}
+	}
+	return known.Of(since.Or(now))
 }
 
 // relearnToken makes an annotation with no value count, and keeps status small.
@@ -153,7 +179,7 @@ func (d *Decider) surroundings(in Input) surroundings {
 	target, seen := in.Target.Get()
 	return surroundings{
 		fleet: target.Pods, fleetSeen: seen,
-		blocked: in.Pressure.Full.Known(), startup: d.startupTime(&in.Scaler.Spec),
+		blocked: in.Pressure.Full.Known(), startup: d.startupTime(&in.Scaler.Spec), startupAssumed: !d.startup.Estimate().Known(),
 	}
 }
 

@@ -21,6 +21,7 @@ const (
 	reasonAwaitingIdle    = "AwaitingIdle"
 	reasonBelowActivation = "BelowActivation"
 	reasonFirstReading    = "AwaitingFirstReading"
+	reasonMaxWaitTooShort = "MaxWaitTooShort"
 	reasonSchedule        = "Schedule"
 	reasonPaused          = "Paused"
 )

@@ -16,6 +16,7 @@ type round struct {
 	Input
 	spec   *v1alpha1.ScalerSpec
 	target Target
+	pods   podHealth
 	// now never goes back; wallNow is for schedules and timestamps.
 	now, wallNow time.Time
 
@@ -29,13 +30,16 @@ type round struct {
 	urgent bool
 	// waking and sleeping say that the count leaves zero, or that there is nothing to do.
 	waking, sleeping bool
-	limit            known.Value[Problem]
-	hold             *v1alpha1.Hold
-	invalid          known.Value[Problem]
+	// awaitsFirstPod says that only a pod's late start keeps the workload awake.
+	awaitsFirstPod bool
+	limit          known.Value[Problem]
+	hold           *v1alpha1.Hold
+	invalid        known.Value[Problem]
 }
 
 // decide applies the rules in order. Each may change the count, and then says why.
 func (r *round) decide() {
+	r.pods = r.examinePods()
 	if fills(r.spec) {
 		r.wantMaximum()
 	} else {

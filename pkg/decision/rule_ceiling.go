@@ -34,6 +34,10 @@ func (r *round) usefulCeiling(s *sourceState) ceiling {
 	if limited && maxInFlight > 0 {
 		capAt(maxInFlight, "MaxInFlight", "the broker hands out at most %d messages at once; raise that limit to use more replicas", maxInFlight)
 	}
+	if holders, still := s.holders().Get(); still {
+		capAt(int64(holders), "InFlightUnmoved",
+			"%d messages are in flight and do not move, so more replicas would get no work; look for a worker that died or hangs with them", s.reading.InFlight.Or(0))
+	}
 	if !byDeadline {
 		return c
 	}
@@ -50,7 +54,10 @@ func (r *round) usefulCeiling(s *sourceState) ceiling {
 		if probing := stall.For >= signal.ProbeEvery && stall.For%signal.ProbeEvery < s.state.StartupTime+signal.ProbeEvery/5; probing {
 			limit++
 		}
-		capAt(limit, "Stalled", "nothing completes, so more than %d replicas would not help; look at the pods' logs", limit)
+		capAt(limit, "Stalled", "nothing is seen to complete, so more than %d replicas would not help; look at the pods' logs", limit)
+	}
+	if limit := max(r.running(), 2); r.pods.hopeless && limit < c.replicas {
+		c = ceiling{limit, r.pods.problem.Or(Problem{})}
 	}
 	if r.podsDoNotStart() {
 		limit := int64(max(r.running(), 2))

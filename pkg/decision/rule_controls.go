@@ -17,7 +17,7 @@ func (r *round) applyControls() {
 	}
 	if why, _ := r.invalid.Get(); err != nil {
 		// A setting that cannot be read changes no count.
-		r.say(ruleBounds, min(r.running(), r.spec.MaxReplicas), why.Reason, "the count is kept: "+why.Message)
+		r.say(ruleBounds, min(r.running(), HighestMaximum(r.spec)), why.Reason, "the count is kept: "+why.Message)
 		return
 	}
 	r.keepWithin(bounds)

@@ -7,7 +7,12 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/policy"
 )
 
-const defaultIdleAfter = time.Minute
+const (
+	defaultIdleAfter = time.Minute
+	// firstReadyWithin is the least time that an idle workload is given to get a pod Ready. It is
+	// a Deployment's default progress deadline.
+	firstReadyWithin = 10 * time.Minute
+)
 
 // followIdleness wakes on pending work, and sleeps only when every source has shown
 // nothing pending or moving for idleAfter.
@@ -51,12 +56,32 @@ func (r *round) followIdleness() {
 		r.steps, r.count = nil, 0
 	case !r.allCounted():
 	case !asleep && quiet && blind != nil && r.spec.IdleAfter == nil:
-		r.rest(1, "InFlightUnseen", r.about(blind, "nothing waits, but work in flight cannot be seen; set idleAfter to longer than a message takes, or add a supplement"))
+		r.rest(1, "InFlightUnseen", r.about(blind, "nothing waits, but running work cannot be seen; set idleAfter to longer than your longest message takes, or add a supplement"))
+	case quiet && r.previous() > 0 && r.wallNow.Before(r.idleFrom().Add(idleAfter)):
+		r.awaitsFirstPod = true
+		r.rest(1, reasonAwaitingIdle, fmt.Sprintf("nothing is pending; the workload sleeps once a pod has been Ready for %s", idleAfter))
 	case asleep || quiet:
 		r.rest(0, reasonIdle, "nothing is pending or moving")
 	case r.count < 1:
 		r.say(ruleIdle, 1, reasonAwaitingIdle, fmt.Sprintf("nothing is pending; the workload sleeps after %s of that", idleAfter))
 	}
+}
+
+// idleFrom is when the idle clock may start: when the first pod was Ready, or should have been.
+// It goes by the pods alone, so a new owner agrees. With no pod it is the zero time.
+func (r *round) idleFrom() time.Time {
+	var first time.Time
+	patience := max(firstReadyWithin, 3*r.startupTime(r.spec))
+	for _, pod := range r.target.Pods {
+		from := pod.Created.Add(patience)
+		if since, ready := pod.ReadySince.Get(); ready && since.Before(from) {
+			from = since
+		}
+		if !pod.Terminating && (first.IsZero() || from.Before(first)) {
+			first = from
+		}
+	}
+	return first
 }
 
 // rest replaces the policy's steps, whose fading figures would cost an idle Scaler writes.

@@ -10,14 +10,14 @@ import (
 // peek wakes one pod after each peekEvery of sleep, to look for work that only a running
 // pod can see. It goes by the published status alone, so a new owner keeps the rhythm.
 func (r *round) peek() {
-	if r.spec.PeekEvery == nil || r.count > 0 || r.last.LastChangeTime == nil {
+	if r.spec.PeekEvery == nil || r.count > 0 && !r.awaitsFirstPod || r.last.LastChangeTime == nil {
 		return
 	}
 	every, unchanged := r.spec.PeekEvery.Or(0), r.wallNow.Sub(r.last.LastChangeTime.Time)
 	asleep := r.previous() == 0 && r.running() == 0
 	// A pod that starts between two readings does not interrupt the quiet of the sleep,
 	// and must still get its time to look.
-	looking := r.previous() > 0 && unchanged < r.spec.IdleAfter.Or(defaultIdleAfter) &&
+	looking := r.previous() > 0 && (r.awaitsFirstPod || unchanged < r.spec.IdleAfter.Or(defaultIdleAfter)) &&
 		slices.ContainsFunc(r.last.Steps, func(step v1alpha1.Step) bool { return step.Rule == rulePeek })
 	if looking || asleep && unchanged >= every {
 		r.waking = asleep

@@ -23,6 +23,7 @@ type surroundings struct {
 	fleet              signal.Fleet
 	fleetSeen, blocked bool
 	startup            time.Duration
+	startupAssumed     bool
 }
 
 // sourceState is what a Decider remembers of one source.
@@ -35,6 +36,8 @@ type sourceState struct {
 	failure  known.Value[source.Error]
 	// since is when it became readable, and answered when it last gave a reading.
 	since, answered time.Time
+	// existed says that its system has answered for this queue at least once.
+	existed bool
 	// observed is the time of the last reading or failure.
 	observed time.Time
 	// uncountedSince is the start of the present run of failed or partial readings.
@@ -53,6 +56,7 @@ func newSourceState(now time.Time, spec v1alpha1.Source, published v1alpha1.Sour
 		spec: *spec.DeepCopy(), since: now, answered: now, bufferFull: published.BufferFull,
 		tracker: signal.NewTracker(signal.Learned{
 			ReplicaRate:    known.FromPointer(published.Learned.ReplicaRate),
+			RateInferred:   published.Learned.ReplicaRateInferred,
 			ServiceTime:    durationOf(published.Learned.ServiceTime),
 			UsefulReplicas: known.FromPointer(published.Learned.UsefulReplicas),
 		}),
@@ -101,11 +105,7 @@ func (s *sourceState) observe(now time.Time, around surroundings, reading source
 		s.readable, s.failure, s.since = true, known.Value[source.Error]{}, now
 	}
 	s.answered, s.reading, s.completesWake = now, reading, s.reading.Prompted
-	if s.counted() {
-		s.uncountedSince = known.Value[time.Time]{}
-	} else {
-		s.uncountedSince = known.Of(s.uncountedSince.Or(now))
-	}
+	s.uncountedSince = holdingSince(s.uncountedSince, now, !s.counted())
 
 	deadline, _ := policy.Deadline(s.spec.Policy)
 	circumstances := signal.Circumstances{
@@ -139,7 +139,7 @@ func (s *sourceState) fail(now time.Time, failure source.Error) {
 }
 
 func (s *sourceState) size(signals signal.Signals, around surroundings) {
-	s.state = policy.State{Signals: signals, Fleet: around.fleet, StartupTime: around.startup, Buffer: s.buffer(), Last: s.want}
+	s.state = policy.State{Signals: signals, Fleet: around.fleet, StartupTime: around.startup, StartupAssumed: around.startupAssumed, Buffer: s.buffer(), Last: s.want}
 	s.want = policy.Size(s.spec.Policy, s.state)
 	s.state.Fleet = nil // the next reading brings its own
 	usage := s.bufferUsage().Or(0)
@@ -172,4 +172,18 @@ func (s *sourceState) seesInFlight() bool {
 // counted says that the source's figures are all that there is to know.
 func (s *sourceState) counted() bool {
 	return s.readable && !s.reading.IsIncomplete()
+}
+
+// holders is the most pods that can be working on work in flight that stands still. A gauge of
+// requests is different: it may stand still while they come and go.
+func (s *sourceState) holders() known.Value[int32] {
+	if s.spec.Pods != nil || s.spec.Policy.Concurrency != nil {
+		return known.Value[int32]{}
+	}
+	return s.state.Holders
+}
+
+func (s *sourceState) sizesByDeadline() bool {
+	_, ok := policy.Deadline(s.spec.Policy)
+	return ok
 }

@@ -22,6 +22,9 @@ func (r *round) status() v1alpha1.ScalerStatus {
 		Learned:            v1alpha1.Learned{StartupTime: apiDuration(r.startup.Estimate(), 100*time.Millisecond), Relearn: r.last.Learned.Relearn},
 		Conditions:         r.conditions(),
 	}
+	if !r.startup.Estimate().Known() && slices.ContainsFunc(r.sources, (*sourceState).sizesByDeadline) {
+		status.Assumed.StartupTime = v1alpha1.NewDuration(r.startupTime(r.spec))
+	}
 	pending := ptr.To[int64](0)
 	for _, s := range r.sources {
 		figures := r.figures(s)
@@ -73,9 +76,13 @@ func (r *round) figures(s *sourceState) v1alpha1.SourceStatus {
 			InFlight:       s.reading.InFlight.Pointer(),
 			ArrivalRate:    apiRate(s.state.ArrivalRate),
 			ProcessingRate: apiRate(s.state.ProcessingRate),
-			OldestWait:     apiDuration(known.Of(s.state.OldestWait), time.Second),
 			BufferFull:     s.bufferFull,
+
+			InFlightIsPartial: s.reading.InFlightIsPartial,
+			// An idle workload is sampled and read whole in turn, and is to cost no writes.
+			Sampled: s.reading.Sampled && s.reading.Pending() > 0,
 		}
+		s.addWait(&figures)
 		if usage, ok := s.bufferUsage().Get(); ok {
 			figures.BufferUsage = ptr.To(policy.Figure(usage))
 		}
@@ -99,9 +106,28 @@ func (r *round) figures(s *sourceState) v1alpha1.SourceStatus {
 		UsefulReplicas: learned.UsefulReplicas.Pointer(),
 	}
 	if rate, ok := learned.ReplicaRate.Get(); ok {
-		figures.Learned.ReplicaRate = ptr.To(policy.Figure(rate))
+		figures.Learned.ReplicaRate, figures.Learned.ReplicaRateInferred = ptr.To(policy.Figure(rate)), learned.RateInferred
+	}
+	figures.Assumed.ReplicaRate = nil
+	if deadline, _ := policy.Deadline(s.spec.Policy); !learned.ReplicaRate.Known() {
+		figures.Assumed.ReplicaRate = deadline.ReplicaRate
 	}
 	return figures
+}
+
+// addWait files the oldest wait as measured or as assumed.
+func (s *sourceState) addWait(figures *v1alpha1.SourceStatus) {
+	wait := apiDuration(known.Of(s.state.OldestWait), time.Second)
+	switch atMost, bounded := s.state.WaitAtMost.Get(); {
+	case s.onlyLeftovers():
+		// Whether anyone works on them is unknown.
+	case s.waitIsMeasured():
+		figures.OldestWait = wait
+	case bounded:
+		figures.Assumed.OldestWait, figures.Assumed.OldestWaitAtMost = wait, apiDuration(known.Of(max(atMost, s.heldWait())), time.Second)
+	default:
+		figures.Assumed.OldestWait = wait
+	}
 }
 
 func apiRate(rate known.Value[float64]) *float64 {

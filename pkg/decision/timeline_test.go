@@ -25,6 +25,8 @@ type timeline struct {
 	pressure pipeline.Pressure
 	// podsNeverReady is set where new pods crash.
 	podsNeverReady bool
+	// mostPods is known where a quota refuses more.
+	mostPods known.Value[int32]
 	// fewest and most are the extremes of the last run.
 	fewest, most int32
 }
@@ -70,6 +72,7 @@ func (tl *timeline) restart() { tl.decider = NewDecider(tl.scaler) }
 
 func (tl *timeline) scaleTo(replicas int32) {
 	tl.target.Replicas = replicas
+	replicas = min(replicas, tl.mostPods.Or(replicas))
 	tl.target.Pods = tl.target.Pods[:min(len(tl.target.Pods), int(replicas))]
 	for len(tl.target.Pods) < int(replicas) {
 		pod := signal.Pod{Created: tl.now}

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"k8s.io/utils/ptr"
@@ -16,6 +17,8 @@ const (
 	// catchUpShare is the least time, as a share of maxWait, that new pods get for their
 	// part. Without it, work that is all but late would ask for any number.
 	catchUpShare = 0.2
+	// provenShare is how much of an assumed rate a falling queue must show to bear it out.
+	provenShare = 0.8
 	// firstGuess is the most replicas started before anything is known of their speed.
 	firstGuess = 8
 	// longMessage is the service time from which stopping a busy pod is a real loss.
@@ -32,14 +35,27 @@ func MaxWait(spec v1alpha1.DeadlinePolicy) time.Duration { return spec.MaxWait.O
 // messages alone.
 func deadline(spec v1alpha1.DeadlinePolicy, state State) Want {
 	if !state.ReplicaRate.Known() {
-		state.ReplicaRate = known.FromPointer(spec.ReplicaRate)
+		state.ReplicaRate, state.RateInferred = known.FromPointer(spec.ReplicaRate), true
 	}
 	rate := state.ReplicaRate.Or(0)
 	if !(rate > 0) {
 		return largest(whileLearning(state), forWorkInFlight(state))
 	}
 	plan := newPlan(state, rate, MaxWait(spec))
-	return largest(forArrivals(spec, state, rate), forBacklog(state, plan, MaxWait(spec)), forBuffer(state, plan), forWorkInFlight(state))
+	return largest(forArrivals(spec, state, rate), forBacklog(state, plan, MaxWait(spec)),
+		forSlowFall(state, plan, MaxWait(spec)), forBuffer(state, plan), forWorkInFlight(state))
+}
+
+// worded picks the words for a figure, so that an assumed one never reads as measured.
+func worded(assumed bool, ifMeasured, ifAssumed string) string {
+	if assumed {
+		return ifAssumed
+	}
+	return ifMeasured
+}
+
+func completes(state State, rate float64) string {
+	return "a replica " + worded(state.RateInferred, "completes ", "is assumed to complete ") + show(rate)
 }
 
 // largest returns the want for the most replicas, and the first of equals. It is unsure if any is.
@@ -58,7 +74,7 @@ func largest(wants ...Want) Want {
 func forArrivals(spec v1alpha1.DeadlinePolicy, state State, rate float64) Want {
 	arrivals, measured := state.UsualArrivalRate.Get()
 	utilization := ptr.Deref(spec.UtilizationPercent, 100)
-	message := fmt.Sprintf("%s messages arrive a second and a replica completes %s", show(arrivals), show(rate))
+	message := fmt.Sprintf("%s messages %s a second and %s", show(arrivals), worded(state.Depth.Known(), "arrive", "are assumed to arrive"), completes(state, rate))
 	if utilization < 100 {
 		message += fmt.Sprintf(", of which %d%% is planned for", utilization)
 	}
@@ -88,8 +104,30 @@ func forBacklog(state State, plan plan, maxWait time.Duration) Want {
 	}
 	return Want{
 		Replicas: most, Urgent: true, Reason: "Deadline",
-		Message: fmt.Sprintf("%.0f messages have waited %s or more of the %s allowed; a replica completes %s a second and starts in %s",
-			hardest, hardestAge.Round(time.Second), maxWait, show(plan.rate), state.StartupTime.Round(100*time.Millisecond)),
+		Message: fmt.Sprintf("%.0f messages %s %s or more of the %s allowed; %s a second and %s in %s",
+			hardest, worded(state.Depth.Known(), "have waited", "are assumed to have waited"), hardestAge.Round(time.Second), maxWait,
+			completes(state, plan.rate), worded(state.StartupAssumed, "starts", "is assumed to start"), state.StartupTime.Round(100*time.Millisecond)),
+	}
+}
+
+// forSlowFall is for a source with no counters, where nothing checks the assumed rate but the
+// queue's length. Unless a recent fall has borne that rate out, it adds the replicas that would
+// empty within maxWait a queue whose messages may have waited for half of that.
+func forSlowFall(state State, plan plan, maxWait time.Duration) Want {
+	depth, _ := state.Depth.Get()
+	growth, judged := depth.Growth.Get()
+	if !judged || depth.Unmoved < maxWait/2 || depth.ProvenRate >= provenShare*plan.rate {
+		return Want{}
+	}
+	short := state.Waiting() + growth*(plan.startup+maxWait.Seconds())
+	direction := "grows"
+	if growth < 0 {
+		direction = "falls"
+	}
+	return Want{
+		Replicas: plan.ready + min(roundUp(short/(plan.atOnce+plan.rate*maxWait.Seconds())), roundUp(state.Waiting())), Urgent: true, Reason: "SlowFall",
+		Message: fmt.Sprintf("%.0f messages wait, some for up to %s of the %s allowed, and the queue %s by %s a second; %s a second",
+			state.Waiting(), depth.Unmoved.Round(time.Second), maxWait, direction, show(math.Abs(growth)), completes(state, plan.rate)),
 	}
 }
 

@@ -21,7 +21,9 @@ type State struct {
 	Fleet signal.Fleet
 	// StartupTime is the time from a pod's creation to Ready.
 	StartupTime time.Duration
-	Buffer      known.Value[Buffer]
+	// StartupAssumed says that StartupTime is stated or a default, and not measured.
+	StartupAssumed bool
+	Buffer         known.Value[Buffer]
 	// Last is the policy's answer to the reading before.
 	Last Want
 }

@@ -25,17 +25,7 @@ func desiredReplicas(scaler *v1alpha1.Scaler, now time.Time) (*resource.Quantity
 		bounds.Min = 0
 	}
 	if pause.Down || pause.At.Known() {
-		bounds.Max = highestMaximum(&scaler.Spec)
+		bounds.Max = decision.HighestMaximum(&scaler.Spec)
 	}
 	return resource.NewQuantity(int64(min(max(*published, bounds.Min), bounds.Max)), resource.DecimalSI), nil
-}
-
-func highestMaximum(spec *v1alpha1.ScalerSpec) int32 {
-	highest := spec.MaxReplicas
-	for _, schedule := range spec.Schedules {
-		if schedule.MaxReplicas != nil {
-			highest = max(highest, *schedule.MaxReplicas)
-		}
-	}
-	return highest
 }

@@ -8,6 +8,7 @@ import (
 
 // Pod is one of the target's pods that has not finished.
 type Pod struct {
+	Name    string
 	Created time.Time
 	// ReadySince is when it last became Ready, and unknown while it is not.
 	ReadySince known.Value[time.Time]
@@ -15,6 +16,49 @@ type Pod struct {
 	Restarted bool
 	// Terminating pods take no new work, but may still finish what they hold.
 	Terminating bool
+	// Failure is the zero PodFailure for a pod with nothing wrong.
+	Failure PodFailure
+}
+
+// PodFailure is what keeps a pod from working.
+type PodFailure struct {
+	Kind FailureKind
+	// At is when its container last crashed, or since when it has had no node. It is zero
+	// for the other kinds.
+	At time.Time
+	// Recovered says that the container has been started again, and runs for now.
+	Recovered bool
+}
+
+// FailureKind is a way in which pods fail. It serves as a condition's reason.
+type FailureKind string
+
+// The ways in which pods fail.
+const (
+	Crashing      FailureKind = "Crashing"
+	OutOfMemory   FailureKind = "OutOfMemory"
+	ImagePull     FailureKind = "ImagePull"
+	CannotStart   FailureKind = "CannotStart"
+	Unschedulable FailureKind = "Unschedulable"
+)
+
+const (
+	// crashMemory bridges the moments in which a crashing pod runs, and may be Ready.
+	crashMemory = 2 * time.Minute
+	// schedulingPatience is how long a pod may wait for another's room without a report.
+	schedulingPatience = 10 * time.Second
+)
+
+// FailingAt says how the pod fails at a moment, if it does.
+func (p Pod) FailingAt(now time.Time) (FailureKind, bool) {
+	switch f := p.Failure; {
+	case f.Kind == "" || p.Terminating:
+		return "", false
+	case f.Kind == Unschedulable:
+		return f.Kind, now.Sub(f.At) >= schedulingPatience
+	default:
+		return f.Kind, !f.Recovered || now.Sub(f.At) < crashMemory
+	}
 }
 
 // Fleet is the pods that the target's /scale selector picks.

@@ -37,6 +37,8 @@ type replicaRate struct {
 	// stated is the rate to start from, or 0. A lower bound below it says nothing.
 	stated     float64
 	busy, calm tally
+	// inferred is set from when a calm time raises the estimate until a sample bears it out.
+	inferred bool
 	// calmJudged is how long calm was when last judged. It is judged at each doubling.
 	calmJudged time.Duration
 	// scatter is how much more samples vary than independent completions would make them.
@@ -106,7 +108,7 @@ func (r *replicaRate) measure(i interval) {
 		r.patience = min(4*max(r.patience, calmWindow), longestPatience)
 		r.evidence = before
 	}
-	r.beforeTrial = known.Value[evidence]{}
+	r.beforeTrial, r.inferred = known.Value[evidence]{}, false
 
 	// A sample further off than chance explains means that the work has changed.
 	if due := r.due(sample); due > 0 {
@@ -129,14 +131,14 @@ func (r *replicaRate) measure(i interval) {
 func (r *replicaRate) bound(inFlightSeen bool) bool {
 	if achieved := r.calm.done / r.calm.readySeconds; achieved > r.estimate().Or(r.stated) {
 		r.assume(achieved)
-		r.beforeTrial = known.Value[evidence]{}
+		r.beforeTrial, r.inferred = known.Value[evidence]{}, true
 	}
 	rate := r.estimate().Or(r.stated)
 	trial := r.trial(rate, inFlightSeen)
 	if trial <= rate || r.calmFor < r.patience {
 		return false
 	}
-	r.beforeTrial = known.Of(r.evidence)
+	r.beforeTrial, r.inferred = known.Of(r.evidence), true
 	r.assume(trial)
 	return true
 }

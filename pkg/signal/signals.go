@@ -21,6 +21,17 @@ type Signals struct {
 	Backlog []AgeGroup
 	// OldestWait is the age of the oldest message that no replica has started.
 	OldestWait time.Duration
+	// WaitAtMost is the longest that such a message can have waited, whatever Weir cannot see.
+	// It is unknown while messages remain that came before the readings began.
+	WaitAtMost known.Value[time.Duration]
+	// HeldWait is the longest that a message can have waited inside a pod that fetches ahead.
+	HeldWait time.Duration
+	// Depth is known for a source with no counters. Its Backlog, OldestWait and
+	// UsualArrivalRate then rest on an assumed replica rate.
+	Depth known.Value[Depth]
+	// Holders is known while the work in flight does not move. It is the most pods that can
+	// be working on it.
+	Holders known.Value[int32]
 	// Quiet is how long nothing has been pending or moving.
 	Quiet time.Duration
 	// Cadence is how coarse the figures are in time, and 0 where they are live.
@@ -49,6 +60,9 @@ type Signals struct {
 type Learned struct {
 	// ReplicaRate is what one busy replica completes in a second.
 	ReplicaRate known.Value[float64]
+	// RateInferred says that ReplicaRate comes from a time in which nothing waited, and so
+	// is a lower bound or a trial, not a measurement.
+	RateInferred bool
 	// ServiceTime is how long a replica works on one message.
 	ServiceTime known.Value[time.Duration]
 	// UsefulReplicas is the size beyond which throughput stopped rising.

@@ -1,6 +1,7 @@
 package signal
 
 import (
+	"slices"
 	"time"
 
 	"github.com/weir-autoscaler/weir/pkg/known"
@@ -12,6 +13,9 @@ const (
 	recentMemory = 15 * time.Second
 	usualMemory  = 120 * time.Second
 )
+
+// shortestGap is the time without readings from which the age of what came meanwhile is unknown.
+const shortestGap = 5 * time.Second
 
 // Circumstances are what a reading must be understood against.
 type Circumstances struct {
@@ -41,6 +45,10 @@ type Tracker struct {
 	load                                                       loadHistory
 	// provenQuiet is quiet as of the last reading that was no sample.
 	provenQuiet time.Duration
+	// unseenUntil ends the last stretch with no readings. What came in it has no known age.
+	unseenUntil time.Time
+	depth       depthHistory
+	still       stillWork
 
 	lesson   lesson
 	rate     replicaRate
@@ -55,12 +63,15 @@ type moment struct {
 	reading source.Reading
 	// waiting is the part of the pending work that no replica had started.
 	waiting float64
+	// unheld says that no pod could be working on the work in flight.
+	unheld bool
 }
 
 // NewTracker starts from what was learned earlier.
 func NewTracker(learned Learned) *Tracker {
 	t := &Tracker{}
 	t.rate.assume(learned.ReplicaRate.Or(0))
+	t.rate.inferred = learned.RateInferred
 	t.service.estimate = learned.ServiceTime
 	if limit, ok := learned.UsefulReplicas.Get(); ok {
 		t.useful.enter(settled, float64(limit))
@@ -70,13 +81,13 @@ func NewTracker(learned Learned) *Tracker {
 
 // Learned is what the tracker knows of the work.
 func (t *Tracker) Learned() Learned {
-	return Learned{t.rate.estimate(), t.service.estimate, t.useful.estimate()}
+	return Learned{ReplicaRate: t.rate.estimate(), RateInferred: t.rate.inferred, ServiceTime: t.service.estimate, UsefulReplicas: t.useful.estimate()}
 }
 
 // Forget drops what was learned, and keeps the history of the backlog.
 func (t *Tracker) Forget() {
 	t.rate, t.service, t.useful, t.progress = replicaRate{}, serviceTime{}, usefulSize{}, progress{}
-	t.concurrency = 0
+	t.concurrency, t.depth.falls, t.depth.longestGap = 0, 0, 0
 }
 
 // Miss records a reading that failed or never came.
@@ -98,11 +109,22 @@ func (t *Tracker) Observe(now time.Time, reading source.Reading, c Circumstances
 	if !hasLast {
 		last = moment{at: now}
 	}
+	if !hasLast || !t.unbroken && now.Sub(last.at) > shortestGap+cadenceOf(reading) {
+		t.unseenUntil = now
+	}
+	if reading.Pending() == 0 && !reading.IsIncomplete() {
+		t.unseenUntil = time.Time{}
+	}
 
 	current := moment{at: now, reading: reading}
 	moved, counted := flowBetween(countsOf(last.reading), countsOf(reading))
-	if !hasCounters(reading) {
-		moved = t.assumedFlow(last, current, c)
+	if hasCounters(reading) {
+		t.depth = depthHistory{}
+	} else {
+		if hasCounters(last.reading) {
+			t.depth.backlog.groups = slices.Clone(t.backlog.groups)
+		}
+		moved = t.followDepth(last, current, c)
 	}
 	t.followBacklog(last, current, moved, c)
 	if hasLast && now.After(last.at) {
@@ -116,6 +138,9 @@ func (t *Tracker) Observe(now time.Time, reading source.Reading, c Circumstances
 		t.provenQuiet = t.quiet
 	}
 	signals := t.signals(current, ready)
+	t.boundWaits(&signals, current, c.Fleet)
+	signals.Holders = t.holders(last, current, c)
+	current.unheld = signals.Holders == known.Of[int32](0)
 	signals.Load = t.followLoad(last, current, moved, counted, c)
 
 	t.last, t.unbroken, t.readySeconds = known.Of(current), true, 0
@@ -135,29 +160,22 @@ func hasCounters(r source.Reading) bool { return r.Arrived.Known() || r.Done.Kno
 
 func cadenceOf(r source.Reading) time.Duration { return max(r.Refresh, r.DoneLag) }
 
-// assumedFlow stands in for a source with no counters: while work waits, the replicas
-// are taken to work at the assumed rate.
-func (t *Tracker) assumedFlow(last, current moment, c Circumstances) flow {
-	growth := float64(current.reading.Pending() - last.reading.Pending())
-	done := max(0, -growth)
-	if last.reading.Waiting > 0 && current.reading.Waiting > 0 {
-		done = max(done, t.readySeconds*c.AssumedRate.Or(0))
+// arrivalsFrom is the earliest moment at which what is new in current can have come.
+func arrivalsFrom(last, current moment) time.Time {
+	if refresh := current.reading.Refresh; last.reading.Pending() == 0 && refresh > current.at.Sub(last.at) {
+		return current.at.Add(-refresh)
 	}
-	return flow{done + growth, done}
+	return last.at
 }
 
 func (t *Tracker) followBacklog(last, current moment, moved flow, c Circumstances) {
 	reading := current.reading
-	from := last.at
-	if last.reading.Pending() == 0 && reading.Refresh > current.at.Sub(from) {
-		from = current.at.Add(-reading.Refresh)
-	}
 	t.partitions.observe(partitionStep{
 		from: last.at, to: current.at, ready: t.polledReady, working: t.unbroken && t.polledReady > 0 && !c.Blocked && !reading.Rebalancing,
 		memory: t.memory(reading), hidden: reading.DoneLag,
 		patience: 2 * t.stallPatience(c, cadenceOf(reading), true),
 	}, reading.Partitions)
-	t.backlog.update(from, current.at, max(0, moved.arrived-t.partitions.stuckArrived), float64(max(0, reading.Pending()-t.partitions.stuck)))
+	t.backlog.update(arrivalsFrom(last, current), current.at, max(0, moved.arrived-t.partitions.stuckArrived), float64(max(0, reading.Pending()-t.partitions.stuck)))
 }
 
 // memory is long enough for a recent rate to span several refreshes and messages.
@@ -218,6 +236,9 @@ func (t *Tracker) signals(current moment, ready int32) Signals {
 		Learned: t.Learned(), Concurrency: max(1, t.concurrency),
 		Stall: t.progress.stall, Unfinished: max(0, t.unfinished-cadenceOf(reading)),
 		Partitions: t.partitions.signals,
+	}
+	if !hasCounters(reading) {
+		s.Stall = t.depth.stall
 	}
 	s.InFlight = min(reading.InFlight.Or(0), s.Pending-int64(current.waiting))
 	if reading.WaitingIncludesInFlight {

@@ -1,8 +1,10 @@
 package signal
 
 import (
+	"math"
 	"time"
 
+	"github.com/weir-autoscaler/weir/pkg/known"
 	"github.com/weir-autoscaler/weir/pkg/source"
 )
 
@@ -42,4 +44,29 @@ func (t *Tracker) notStarted(now time.Time, reading source.Reading, ready float6
 		return 0
 	}
 	return pending - started
+}
+
+// boundWaits says how long messages can have waited at most, where OldestWait is the likeliest figure.
+func (t *Tracker) boundWaits(s *Signals, current moment, fleet Fleet) {
+	ages := &t.backlog
+	if !hasCounters(current.reading) {
+		ages, s.Depth = &t.depth.backlog, known.Of(t.depth.signals(current))
+	}
+	waiting := ages.newest(current.waiting)
+	if len(waiting) == 0 || waiting[0].Arrived.After(t.unseenUntil) {
+		s.WaitAtMost = known.Of(max(oldestAge(waiting, current.at), s.OldestWait))
+	}
+	if held := t.mayWaitInPods(current.reading, fleet); held > 0 {
+		s.HeldWait = oldestAge(ages.newest(float64(current.reading.Waiting)+held), current.at)
+	}
+}
+
+// mayWaitInPods is the part of the work in flight that nothing proves to have been started:
+// a broker cannot tell a pod that works on five messages from one that works on the first.
+func (t *Tracker) mayWaitInPods(reading source.Reading, fleet Fleet) float64 {
+	inFlight := float64(reading.InFlight.Or(0))
+	if reading.InFlightIsPartial {
+		return inFlight
+	}
+	return inFlight - min(float64(len(fleet)), math.Ceil(inFlight/max(1, t.concurrency)))
 }

@@ -32,7 +32,8 @@ type Scenario struct {
 // Stage is a queue, the pods that work on it, and what scales them.
 type Stage struct {
 	Workload Workload
-	// Scaler has Weir scale the stage. All its sources read the stage's queue.
+	// Scaler has Weir scale the stage. All its sources read the stage's queue, and each gets
+	// only the figures that its system would give.
 	Scaler *v1alpha1.Scaler
 	// Threshold scales it if Scaler is nil.
 	Threshold Threshold
@@ -108,6 +109,8 @@ type Sample struct {
 	LongestWait time.Duration
 	// Reason is that of Weir's published count.
 	Reason string
+	// ClaimsOnTime says that Weir's published DeadlineMet condition is True.
+	ClaimsOnTime bool
 }
 
 // OnTime is the share of messages that were started within MaxWait.

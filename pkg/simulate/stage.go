@@ -5,6 +5,10 @@ import (
 	"math"
 	"math/rand/v2"
 	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
 
 // stage moves messages from a queue through pods.
@@ -136,6 +140,7 @@ func (s *stage) endSecond(now float64, record bool) {
 		}
 		sample.Pending, sample.Replicas, sample.Pods = s.pending(), s.replicas, int32(len(s.pods))
 		sample.Ready, sample.Reason = s.ready(), s.result.Status.Reason
+		sample.ClaimsOnTime = meta.IsStatusConditionTrue(s.result.Status.Conditions, v1alpha1.ConditionDeadlineMet)
 		s.result.Samples = append(s.result.Samples, sample)
 	}
 	s.sample = Sample{}

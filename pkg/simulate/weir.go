@@ -60,7 +60,7 @@ func (w *weir) decide(second int, now time.Time, pressure pipeline.Pressure) {
 	}
 	for _, source := range w.scaler.Spec.Sources {
 		if every(decision.PollInterval(source), second) {
-			w.decider.Observe(now, in, source.Name, w.broker.reading, nil)
+			w.decider.Observe(now, in, source.Name, seenBy(source, w.broker.reading), nil)
 		}
 	}
 	if next := w.decider.Decide(now, in); decision.Due(&w.scaler.Status, &next, now.Sub(w.lastWrite)) {

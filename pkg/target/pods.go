@@ -115,6 +115,8 @@ func fleetOf(pods []corev1.Pod) (fleet signal.Fleet, grace known.Value[time.Dura
 	for i := range pods {
 		pod := &pods[i]
 		member := signal.Pod{
+			Name:        pod.Name,
+			Failure:     failureOf(pod),
 			Created:     pod.CreationTimestamp.Time,
 			ReadySince:  ReadySince(pod),
 			Restarted:   restarted(pod),

@@ -9,7 +9,15 @@ func trimPod(pod *corev1.Pod) {
 	if ready := readyCondition(pod); ready != nil {
 		status.Conditions = []corev1.PodCondition{{Type: ready.Type, Status: ready.Status, LastTransitionTime: ready.LastTransitionTime}}
 	}
-	if restarted(pod) {
+	if waiting := unschedulable(pod); waiting != nil {
+		status.Conditions = append(status.Conditions,
+			corev1.PodCondition{Type: waiting.Type, Status: waiting.Status, Reason: waiting.Reason, LastTransitionTime: waiting.LastTransitionTime})
+	}
+	if failing := failingContainer(pod); failing != nil {
+		status.ContainerStatuses = []corev1.ContainerStatus{{
+			RestartCount: failing.RestartCount, State: trimState(failing.State), LastTerminationState: trimState(failing.LastTerminationState),
+		}}
+	} else if restarted(pod) {
 		status.ContainerStatuses = []corev1.ContainerStatus{{RestartCount: 1}}
 	}
 	*pod = corev1.Pod{
@@ -17,4 +25,15 @@ func trimPod(pod *corev1.Pod) {
 		Spec:       corev1.PodSpec{TerminationGracePeriodSeconds: pod.Spec.TerminationGracePeriodSeconds, Containers: namedPorts(&pod.Spec)},
 		Status:     status,
 	}
+}
+
+// trimState drops the messages, which may hold a container's last output.
+func trimState(state corev1.ContainerState) corev1.ContainerState {
+	if state.Waiting != nil {
+		state.Waiting = &corev1.ContainerStateWaiting{Reason: state.Waiting.Reason}
+	}
+	if exit := state.Terminated; exit != nil {
+		state.Terminated = &corev1.ContainerStateTerminated{Reason: exit.Reason, ExitCode: exit.ExitCode, FinishedAt: exit.FinishedAt}
+	}
+	return state
 }

@@ -1419,7 +1419,7 @@ spec:
                             replicaRate:
                               description: |-
                                 ReplicaRate is the messages a second that one replica completes, to start from
-                                until Weir has measured it.
+                                until Weir has measured it. With a source that has no counters it stays an assumption.
                               exclusiveMinimum: true
                               maximum: 1000000000
                               minimum: 0
@@ -1694,7 +1694,7 @@ spec:
                     supplement:
                       description: |-
                         Supplement supplies figures that the system lacks, such as the work in flight and
-                        done for a Redis list. Where the system has a figure, its own is used.
+                        done for a Redis list. Work that either of them shows counts.
                       properties:
                         auth:
                           description: Auth names the credentials for the supplement.
@@ -1969,6 +1969,20 @@ spec:
           status:
             description: Status is the latest decision and the reasons for it.
             properties:
+              assumed:
+                description: Assumed is what Weir goes by for the target's pods until
+                  it has measured it.
+                properties:
+                  startupTime:
+                    description: StartupTime is the policy's startupTime, or its default,
+                      until a pod's start has been timed.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time with a unit, such as 500ms,
+                        30s, 5m or 1h30m
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ms|s|m|h)){1,4}$')
+                type: object
               conditions:
                 description: Conditions say whether the Scaler works and, if not,
                   what to do.
@@ -2120,6 +2134,33 @@ spec:
                     arrivalRate:
                       description: ArrivalRate is the messages that arrive each second.
                       type: number
+                    assumed:
+                      description: Assumed is what Weir goes by where it has no measurement.
+                      properties:
+                        oldestWait:
+                          description: |-
+                            OldestWait is the likeliest wait of the oldest message, where the source has no counters,
+                            pods may have fetched ahead, or the message came before Weir's readings began.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a length of time with a unit, such as
+                              500ms, 30s, 5m or 1h30m
+                            rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ms|s|m|h)){1,4}$')
+                        oldestWaitAtMost:
+                          description: OldestWaitAtMost is the longest that this wait
+                            can be. It is absent if there is no telling.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a length of time with a unit, such as
+                              500ms, 30s, 5m or 1h30m
+                            rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ms|s|m|h)){1,4}$')
+                        replicaRate:
+                          description: ReplicaRate is the policy's replicaRate, while
+                            Weir has learned none.
+                          type: number
+                      type: object
                     bufferFull:
                       description: BufferFull is set from 90% usage until usage falls
                         to 80%.
@@ -2130,9 +2171,14 @@ spec:
                       type: number
                     inFlight:
                       description: InFlight is the part of pending that replicas have
-                        taken.
+                        taken. They may not have started on all of it.
                       format: int64
                       type: integer
+                    inFlightIsPartial:
+                      description: |-
+                        InFlightIsPartial says that running work may be missing from inFlight and pending, as
+                        when workers acknowledge a message before they start on it.
+                      type: boolean
                     learned:
                       description: Learned is what Weir has measured about this source's
                         work.
@@ -2141,6 +2187,11 @@ spec:
                           description: ReplicaRate is the messages a second that one
                             busy replica completes.
                           type: number
+                        replicaRateInferred:
+                          description: |-
+                            ReplicaRateInferred says that replicaRate is assumed from a time in which nothing waited.
+                            Only a time in which work waits measures it.
+                          type: boolean
                         serviceTime:
                           description: ServiceTime is how long one message is in flight.
                           maxLength: 32
@@ -2160,7 +2211,7 @@ spec:
                       type: string
                     oldestWait:
                       description: OldestWait is how long the oldest waiting message
-                        has waited.
+                        has waited, if that is measured.
                       maxLength: 32
                       type: string
                       x-kubernetes-validations:
@@ -2175,6 +2226,10 @@ spec:
                       description: ProcessingRate is the messages that all replicas
                         complete each second.
                       type: number
+                    sampled:
+                      description: Sampled says that the figures are worked out from
+                        a sample of the pods.
+                      type: boolean
                     wantedReplicas:
                       description: WantedReplicas is what the source's policy asks
                         for.

@@ -41,10 +41,13 @@ const (
 	// ConditionSourcesAvailable says that every source was read. It is apart from
 	// Ready so that a broker's blip fails no deployment.
 	ConditionSourcesAvailable = "SourcesAvailable"
-	// ConditionDeadlineMet says whether waiting work is younger than maxWait.
+	// ConditionDeadlineMet says whether waiting work is younger than maxWait. It is
+	// Unknown where the figures prove neither.
 	ConditionDeadlineMet = "DeadlineMet"
 	// ConditionStalled says that work waits, replicas are ready and nothing completes.
 	ConditionStalled = "Stalled"
+	// ConditionPodsFailing says that pods of the target crash, cannot start or are not created.
+	ConditionPodsFailing = "PodsFailing"
 	// ConditionLimited says that the Scaler would grow but for a ceiling.
 	ConditionLimited = "Limited"
 	// ConditionHeld says whether a full buffer downstream holds this stage.

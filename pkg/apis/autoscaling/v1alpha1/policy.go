@@ -37,7 +37,7 @@ type DeadlinePolicy struct {
 	// +optional
 	UtilizationPercent *int32 `json:"utilizationPercent,omitempty"`
 	// ReplicaRate is the messages a second that one replica completes, to start from
-	// until Weir has measured it.
+	// until Weir has measured it. With a source that has no counters it stays an assumption.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:ExclusiveMinimum=true
 	// +kubebuilder:validation:Maximum=1000000000

@@ -44,7 +44,7 @@ type Source struct {
 	Auth *Auth `json:"auth,omitempty"`
 
 	// Supplement supplies figures that the system lacks, such as the work in flight and
-	// done for a Redis list. Where the system has a figure, its own is used.
+	// done for a Redis list. Work that either of them shows counts.
 	// +optional
 	Supplement *Supplement `json:"supplement,omitempty"`
 

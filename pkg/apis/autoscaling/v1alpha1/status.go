@@ -3,7 +3,8 @@ package v1alpha1
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // ScalerStatus is the latest decision and the reasons for it. The adapter that owns
-// the Scaler writes all of it but target. An absent figure is unknown, not zero.
+// the Scaler writes all of it but target. An absent figure is unknown, not zero, and
+// one that is assumed stands apart under assumed.
 type ScalerStatus struct {
 	// ObservedGeneration is the generation of the spec that was decided on.
 	// +optional
@@ -57,6 +58,9 @@ type ScalerStatus struct {
 	// Learned is what Weir has measured about the target's pods.
 	// +optional
 	Learned Learned `json:"learned,omitzero"`
+	// Assumed is what Weir goes by for the target's pods until it has measured it.
+	// +optional
+	Assumed Assumed `json:"assumed,omitzero"`
 
 	// Conditions say whether the Scaler works and, if not, what to do.
 	// +listType=map
@@ -107,16 +111,23 @@ type SourceStatus struct {
 	// Pending is the work waiting or in flight.
 	// +optional
 	Pending *int64 `json:"pending,omitempty"`
-	// InFlight is the part of pending that replicas have taken.
+	// InFlight is the part of pending that replicas have taken. They may not have started on all of it.
 	// +optional
 	InFlight *int64 `json:"inFlight,omitempty"`
+	// InFlightIsPartial says that running work may be missing from inFlight and pending, as
+	// when workers acknowledge a message before they start on it.
+	// +optional
+	InFlightIsPartial bool `json:"inFlightIsPartial,omitempty"`
+	// Sampled says that the figures are worked out from a sample of the pods.
+	// +optional
+	Sampled bool `json:"sampled,omitempty"`
 	// ArrivalRate is the messages that arrive each second.
 	// +optional
 	ArrivalRate *float64 `json:"arrivalRate,omitempty"`
 	// ProcessingRate is the messages that all replicas complete each second.
 	// +optional
 	ProcessingRate *float64 `json:"processingRate,omitempty"`
-	// OldestWait is how long the oldest waiting message has waited.
+	// OldestWait is how long the oldest waiting message has waited, if that is measured.
 	// +optional
 	OldestWait *Duration `json:"oldestWait,omitempty"`
 	// BufferUsage is how full the usable buffer is, from 0 to 1.
@@ -128,6 +139,30 @@ type SourceStatus struct {
 	// Learned is what Weir has measured about this source's work.
 	// +optional
 	Learned SourceLearned `json:"learned,omitzero"`
+	// Assumed is what Weir goes by where it has no measurement.
+	// +optional
+	Assumed SourceAssumed `json:"assumed,omitzero"`
+}
+
+// Assumed holds figures of the target's pods that are not measured.
+type Assumed struct {
+	// StartupTime is the policy's startupTime, or its default, until a pod's start has been timed.
+	// +optional
+	StartupTime *Duration `json:"startupTime,omitempty"`
+}
+
+// SourceAssumed holds figures of one source that are not measured.
+type SourceAssumed struct {
+	// ReplicaRate is the policy's replicaRate, while Weir has learned none.
+	// +optional
+	ReplicaRate *float64 `json:"replicaRate,omitempty"`
+	// OldestWait is the likeliest wait of the oldest message, where the source has no counters,
+	// pods may have fetched ahead, or the message came before Weir's readings began.
+	// +optional
+	OldestWait *Duration `json:"oldestWait,omitempty"`
+	// OldestWaitAtMost is the longest that this wait can be. It is absent if there is no telling.
+	// +optional
+	OldestWaitAtMost *Duration `json:"oldestWaitAtMost,omitempty"`
 }
 
 // Learned is what Weir has measured about the target's pods.
@@ -145,6 +180,10 @@ type SourceLearned struct {
 	// ReplicaRate is the messages a second that one busy replica completes.
 	// +optional
 	ReplicaRate *float64 `json:"replicaRate,omitempty"`
+	// ReplicaRateInferred says that replicaRate is assumed from a time in which nothing waited.
+	// Only a time in which work waits measures it.
+	// +optional
+	ReplicaRateInferred bool `json:"replicaRateInferred,omitempty"`
 	// ServiceTime is how long one message is in flight.
 	// +optional
 	ServiceTime *Duration `json:"serviceTime,omitempty"`
