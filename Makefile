@@ -8,7 +8,7 @@ export SIZES PROFILES
 
 # `make vet` vets everything, so the tests need not do it again for each way of compiling.
 GOTEST = go run ./hack/gotest -count=1 -vet=off -timeout=30m -run="$$RUN"
-UNIT_PACKAGES = $(filter-out %/test/e2e,$(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...))
+UNIT_PACKAGES = $(filter-out %/test/e2e %/test/versions %/test/node,$(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...))
 
 .PHONY: help
 help: ## List these commands
@@ -41,6 +41,10 @@ test-unit: ## Run each package's own tests, with the race detector [RUN=regexp]
 .PHONY: test-e2e
 test-e2e: build ## Run the end-to-end tests [RUN=regexp]
 	@$(GOTEST) ./test/e2e
+
+.PHONY: test-versions
+test-versions: build ## Install and scale on the oldest and the newest Kubernetes [RUN=regexp]
+	@$(GOTEST) ./test/versions
 
 .PHONY: bench
 bench: ## Simulate Weir beside its baselines [TRACES=folder]
@@ -79,7 +83,7 @@ bench-scale: ## Measure Weir's cost and wake time with thousands of Scalers [SIZ
 	@exec bin/scale -weir=bin/shipped/weir $${SIZES:+"-sizes=$$SIZES"} -profiles="$$PROFILES"
 
 .PHONY: check
-check: verify-generated vet lint ## Run every check that is not a test
+check: verify-generated verify-api vet lint ## Run every check that is not a test
 
 # The cache is this checkout's own: findings cached from another carry its paths, which the exclusions miss.
 .PHONY: lint
@@ -98,6 +102,10 @@ generate: ## Write the generated files from the API's Go types and the manifests
 .PHONY: verify-generated
 verify-generated: ## Check that the generated files are current
 	hack/verify-generated
+
+.PHONY: verify-api
+verify-api: ## Check that the exported Go API still serves programs written for the release
+	hack/verify-api
 
 .PHONY: clean
 clean: ## Remove what builds and local clusters left

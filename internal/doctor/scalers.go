@@ -8,12 +8,13 @@ import (
 
 	"github.com/weir-autoscaler/weir/internal/survey"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
+	"github.com/weir-autoscaler/weir/pkg/signal"
 )
 
 // sourceFixes is the next step for each way in which a reading fails.
 var sourceFixes = map[string]string{
 	"Unreachable":          "check the address, that the broker runs, and that no NetworkPolicy keeps weir-adapter from it",
-	"Timeout":              "check the broker's load, and that no NetworkPolicy keeps weir-adapter from it",
+	"Timeout":              "check the broker's load, and that no NetworkPolicy keeps weir-adapter from it; for a slow query, raise the source's timeout",
 	"AddressNotAllowed":    "use an address on the adapter's allow-list, or have the list extended",
 	"TLSFailed":            "put the broker's authority in the Secret as ca.crt, and set auth.serverName if its certificate has another name",
 	"AuthenticationFailed": "correct the Secret that auth.secretName names; the next reading uses it",
@@ -68,10 +69,20 @@ func (e *examination) checkScaler(w survey.Workload) {
 			verdict, fix = Problem, cmp.Or(sourceFixes[trouble.Reason], "correct the source, its Secret or the broker as the message says; Weir keeps the count meanwhile")
 		case v1alpha1.ConditionContested:
 			verdict, fix = Problem, "take replicas out of the workload's manifest, and stop whatever else writes it"
+		case v1alpha1.ConditionPodsFailing:
+			fix = "mend the pods as the message says; more replicas would fail in the same way"
+			if trouble.Reason == string(signal.Unschedulable) {
+				fix = "add nodes, or lower the pods' requests; this passes by itself where a node autoscaler adds them"
+			} else {
+				verdict = Problem
+			}
 		case v1alpha1.ConditionPaused:
 			fix = command("resume")
 		}
 		e.add(verdict, subject, fmt.Sprintf("%s is %s (%s): %s", trouble.Type, trouble.Status, trouble.Reason, trouble.Message), fix)
+	}
+	if doubt := w.DeadlineDoubt(); doubt != nil {
+		e.add(Warning, subject, fmt.Sprintf("%s is %s (%s): %s", doubt.Type, doubt.Status, doubt.Reason, doubt.Message), "see which figures are assumed with: "+command("explain"))
 	}
 }
 

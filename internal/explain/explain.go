@@ -117,6 +117,7 @@ var troubleWords = map[string]string{
 	v1alpha1.ConditionDeadlineMet:       "Work is late",
 	v1alpha1.ConditionDownstreamVisible: "A buffer downstream cannot be seen",
 	v1alpha1.ConditionStalled:           "Work is stalled",
+	v1alpha1.ConditionPodsFailing:       "Its pods are failing",
 	v1alpha1.ConditionLimited:           "It would grow but for a limit",
 	v1alpha1.ConditionHeld:              "A stage downstream holds it back",
 	v1alpha1.ConditionPaused:            "It is paused",
@@ -143,6 +144,9 @@ func attention(w survey.Workload, install survey.Install, now time.Time) []strin
 	for _, trouble := range w.Troubles() {
 		lines = append(lines, fmt.Sprintf("%s (%s, for %s): %s.",
 			cmp.Or(troubleWords[trouble.Type], trouble.Type), trouble.Reason, since(now, trouble.LastTransitionTime), trouble.Message))
+	}
+	if doubt := w.DeadlineDoubt(); doubt != nil {
+		lines = append(lines, fmt.Sprintf("Weir cannot tell whether work is on time (%s, for %s): %s.", doubt.Reason, since(now, doubt.LastTransitionTime), doubt.Message))
 	}
 	return lines
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/weir-autoscaler/weir/internal/survey"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
@@ -38,6 +39,17 @@ func TestEachSituationIsPutIntoWords(t *testing.T) {
 		`Pool "gpus" grants 20, and the work calls for 35: others have the room.`: func(w *survey.Workload) {
 			w.Spec.Pool, w.Status.WantedReplicas = &v1alpha1.PoolRef{Name: "gpus"}, new(int32(35))
 			w.Status.Target = &v1alpha1.TargetStatus{Grant: &v1alpha1.PoolGrant{Pool: "gpus", Replicas: new(int32(20)), Message: "others have the room"}}
+		},
+		"assumed to be 13s, and may be up to 3m0s.\n    One busy replica is assumed to finish 4 a second": func(w *survey.Workload) {
+			w.Status.Sources = []v1alpha1.SourceStatus{{Name: "main", Pending: new(int64(50)), Assumed: v1alpha1.SourceAssumed{
+				ReplicaRate: new(4.0), OldestWait: v1alpha1.NewDuration(13 * time.Second), OldestWaitAtMost: v1alpha1.NewDuration(3 * time.Minute),
+			}}}
+		},
+		"cannot tell whether work is on time (NoCounters": func(w *survey.Workload) {
+			w.Status.Conditions = []metav1.Condition{
+				{Type: v1alpha1.ConditionSourcesAvailable, Status: metav1.ConditionTrue},
+				{Type: v1alpha1.ConditionDeadlineMet, Status: metav1.ConditionUnknown, Reason: "NoCounters"},
+			}
 		},
 		"fills whatever room its pool has": func(w *survey.Workload) { w.Spec.Sources[0].Fill = &v1alpha1.FillSource{} },
 		"A Job has no HPA": func(w *survey.Workload) {

@@ -27,6 +27,8 @@ func readings(w survey.Workload) []string {
 	}
 	if startup := w.Status.Learned.StartupTime; startup != nil {
 		lines = append(lines, fmt.Sprintf("A new pod takes %s to become ready.", startup.Or(0)))
+	} else if assumed := w.Status.Assumed.StartupTime; assumed != nil {
+		lines = append(lines, fmt.Sprintf("A new pod is assumed to take %s to become ready; none has been timed yet.", assumed.Or(0)))
 	}
 	return lines
 }
@@ -57,14 +59,10 @@ func sourceFigures(s v1alpha1.SourceStatus) []string {
 	if s.Pending == nil {
 		return []string{"There is no current reading"}
 	}
-	backlog := fmt.Sprintf("%d pending", *s.Pending)
-	if s.InFlight != nil && *s.Pending > 0 {
-		backlog += fmt.Sprintf(": %d waiting and %d being worked on", *s.Pending-*s.InFlight, *s.InFlight)
+	lines := backlog(s)
+	if s.Sampled {
+		lines = append(lines, "These figures are estimated from a sample of the pods")
 	}
-	if oldest := s.OldestWait.Or(0); oldest > 0 {
-		backlog += fmt.Sprintf(". The oldest has waited %s", oldest)
-	}
-	lines := []string{backlog}
 	var rates []string
 	if s.ArrivalRate != nil {
 		rates = append(rates, number(*s.ArrivalRate)+" arrive")
@@ -75,8 +73,13 @@ func sourceFigures(s v1alpha1.SourceStatus) []string {
 	if len(rates) > 0 {
 		lines = append(lines, "Each second "+strings.Join(rates, " and "))
 	}
-	if rate := s.Learned.ReplicaRate; rate != nil {
+	switch rate := s.Learned.ReplicaRate; {
+	case rate != nil && s.Learned.ReplicaRateInferred:
+		lines = append(lines, fmt.Sprintf("One busy replica is assumed to finish %s a second, going by a time in which nothing waited", number(*rate)))
+	case rate != nil:
 		lines = append(lines, fmt.Sprintf("One busy replica finishes %s a second", number(*rate)))
+	case s.Assumed.ReplicaRate != nil:
+		lines = append(lines, fmt.Sprintf("One busy replica is assumed to finish %s a second, as replicaRate says; that has not been measured", number(*s.Assumed.ReplicaRate)))
 	}
 	if useful := s.Learned.UsefulReplicas; useful != nil {
 		lines = append(lines, fmt.Sprintf("More than %s brought no more throughput", replicas(*useful)))
@@ -90,6 +93,28 @@ func sourceFigures(s v1alpha1.SourceStatus) []string {
 	}
 	if s.WantedReplicas != nil {
 		lines = append(lines, "It asks for "+replicas(*s.WantedReplicas))
+	}
+	return lines
+}
+
+// backlog puts a known pending count into words, with the wait that goes with it.
+func backlog(s v1alpha1.SourceStatus) []string {
+	count := fmt.Sprintf("%d pending", *s.Pending)
+	if s.InFlight != nil && *s.Pending > 0 {
+		count += fmt.Sprintf(": %d waiting and %d taken by workers", *s.Pending-*s.InFlight, *s.InFlight)
+	}
+	if oldest := s.OldestWait.Or(0); oldest > 0 {
+		count += fmt.Sprintf(". The oldest has waited %s", oldest)
+	}
+	lines := []string{count}
+	if s.InFlightIsPartial {
+		lines = append(lines, "Work that is running may be missing from that")
+	}
+	switch assumed := s.Assumed; {
+	case assumed.OldestWaitAtMost != nil:
+		lines = append(lines, fmt.Sprintf("The oldest wait is not measured: it is assumed to be %s, and may be up to %s", assumed.OldestWait.Or(0), assumed.OldestWaitAtMost.Or(0)))
+	case assumed.OldestWait != nil:
+		lines = append(lines, fmt.Sprintf("The oldest wait is not measured: it is assumed to be %s, but some of the work came before Weir's readings began", assumed.OldestWait.Or(0)))
 	}
 	return lines
 }

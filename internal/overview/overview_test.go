@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -65,6 +66,17 @@ func TestStaleAndUnknownFiguresAreShownAsSuch(t *testing.T) {
 	fresh.Status = v1alpha1.ScalerStatus{}
 	got := strings.Join(strings.Fields(Render([]survey.Workload{fresh, stale}, Options{})), " ")
 	if !strings.Contains(got, "new 1/2 - - - - - - - NoStatus") || !strings.Contains(got, "gpus:2/7 Backlog Stale") || strings.Contains(got, "BOTTLENECK") {
+		t.Errorf("got: %s", got)
+	}
+}
+
+func TestAnAssumedWaitIsMarkedAndNotOK(t *testing.T) {
+	w := workload("list", 0.5)
+	w.Status.Sources[0].Assumed.OldestWait = v1alpha1.NewDuration(13 * time.Second)
+	w.Status.Conditions = []metav1.Condition{
+		{Type: v1alpha1.ConditionSourcesAvailable, Status: metav1.ConditionTrue}, {Type: v1alpha1.ConditionDeadlineMet, Status: metav1.ConditionUnknown},
+	}
+	if got := strings.Join(strings.Fields(Render([]survey.Workload{w}, Options{})), " "); !strings.HasSuffix(got, "~13s Backlog MayBeLate") {
 		t.Errorf("got: %s", got)
 	}
 }

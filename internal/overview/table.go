@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/printers"
@@ -117,17 +118,23 @@ func rate(figure func(v1alpha1.SourceStatus) *float64) func(survey.Workload) str
 	}
 }
 
+// oldestWait is the longest over the sources. It is marked with a ~ if any of them is assumed.
 func oldestWait(w survey.Workload) string {
-	var oldest *v1alpha1.Duration
+	var oldest time.Duration
+	var mark string
 	for _, source := range w.Status.Sources {
-		if source.OldestWait != nil && source.OldestWait.Or(0) >= oldest.Or(0) {
-			oldest = source.OldestWait
+		wait := cmp.Or(source.OldestWait, source.Assumed.OldestWait)
+		if wait == nil {
+			return unknown
+		}
+		if oldest = max(oldest, wait.Or(0)); source.OldestWait == nil {
+			mark = "~"
 		}
 	}
-	if oldest == nil {
+	if len(w.Status.Sources) == 0 {
 		return unknown
 	}
-	return oldest.Or(0).String()
+	return mark + oldest.String()
 }
 
 func grant(w survey.Workload) string {
@@ -159,6 +166,7 @@ func state(w survey.Workload) string {
 	for _, trouble := range w.Troubles() {
 		add(cmp.Or(troubleWords[trouble.Type], trouble.Type), true)
 	}
+	add("MayBeLate", w.DeadlineDoubt() != nil)
 	if w.HPA != nil && !w.Has(v1alpha1.ConditionReady, metav1.ConditionFalse) {
 		_, failing := survey.HPAFailure(w.HPA)
 		add("HPAFailing", failing)

@@ -13,7 +13,9 @@ tests:
   - {series: 'weir_controller_apiservice_registered{api="custom"}', values: 1x120}
   - {series: weir_controller_certificate_expiry_timestamp_seconds, values: 9000000x120}
   - {series: 'weir_scaler_ready{namespace="shop",scaler="resize"}', values: 1x10 0 0 1x100}
-  - {series: 'weir_scaler_deadline_met{namespace="shop",scaler="resize"}', values: 1x10 0 0 1x100}
+  - {series: 'weir_scaler_deadline_met{namespace="shop",scaler="resize"}', values: 1x10 0 0 stale _ 1x100}
+  - {series: 'weir_scaler_deadline_unknown{namespace="shop",scaler="resize",reason="AgeUnknown"}', values: _x13 1 1 stale}
+  - {series: 'weir_scaler_pods_failing{namespace="shop",scaler="resize",reason="Unschedulable"}', values: 1x5 stale}
   - {series: 'weir_scaler_held{namespace="shop",scaler="fetch",cause_scaler="resize"}', values: 1x15 stale}
   - {series: 'weir_scaler_source_errors_total{namespace="shop",scaler="resize",source="main"}', values: 0+1x120}
   - {series: 'weir_scaler_pending{namespace="shop",scaler="resize",source="main"}', values: 0x120}
@@ -28,6 +30,10 @@ tests:
   - {series: 'weir_scaler_ready{namespace="shop",scaler="crop",instance="a"}', values: 0x29 stale}
   - {series: 'weir_scaler_ready{namespace="shop",scaler="crop",instance="b"}', values: _x30 0x10}
   - {series: 'weir_scaler_deadline_met{namespace="shop",scaler="resize"}', values: 0x40}
+  - {series: 'weir_scaler_deadline_unknown{namespace="shop",scaler="video",reason="NoCounters"}', values: 1x40}
+  - {series: 'weir_scaler_deadline_unknown{namespace="shop",scaler="mail",reason="SourceUnavailable"}', values: 1x40}
+  - {series: 'weir_scaler_stalled{namespace="shop",scaler="resize",reason="NothingCompletes"}', values: 1x40}
+  - {series: 'weir_scaler_pods_failing{namespace="shop",scaler="resize",reason="Crashing"}', values: 1x40}
   - {series: 'weir_scaler_held{namespace="shop",scaler="fetch",cause_scaler="resize"}', values: 1x40}
   - {series: 'weir_scaler_held{namespace="shop",scaler="decode",cause_scaler="resize"}', values: 1x40}
   - {series: 'weir_scaler_source_errors_total{namespace="shop",scaler="mail",source="main"}', values: 0+60x40}
@@ -37,6 +43,9 @@ tests:
     exp_samples:
     - {value: 1, labels: '{alertname="WeirScalerNotReady",namespace="shop",scaler="crop"}'}
     - {value: 1, labels: '{alertname="WeirDeadlineMissed",namespace="shop",scaler="resize"}'}
+    - {value: 1, labels: '{alertname="WeirDeadlineUnknown",namespace="shop",scaler="video"}'}
+    - {value: 1, labels: '{alertname="WeirWorkStalled",namespace="shop",scaler="resize"}'}
+    - {value: 1, labels: '{alertname="WeirPodsFailing",namespace="shop",scaler="resize"}'}
     - {value: 1, labels: '{alertname="WeirPipelineHeld",namespace="shop",cause_scaler="resize"}'}
     - {value: 1, labels: '{alertname="WeirSourceUnreadable",namespace="shop",scaler="mail",source="main"}'}
   alert_rule_test:

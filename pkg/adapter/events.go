@@ -57,6 +57,7 @@ var announced = []struct {
 	{v1alpha1.ConditionDeadlineMet, metav1.ConditionFalse, corev1.EventTypeWarning, "DeadlineMissed", "DeadlineMet"},
 	{v1alpha1.ConditionDownstreamVisible, metav1.ConditionFalse, corev1.EventTypeWarning, "DownstreamUnseen", "DownstreamVisible"},
 	{v1alpha1.ConditionStalled, metav1.ConditionTrue, corev1.EventTypeWarning, "Stalled", "Progressing"},
+	{v1alpha1.ConditionPodsFailing, metav1.ConditionTrue, corev1.EventTypeWarning, "PodsFailing", "PodsRecovered"},
 	{v1alpha1.ConditionLimited, metav1.ConditionTrue, corev1.EventTypeNormal, "Limited", "NoLongerLimited"},
 	{v1alpha1.ConditionHeld, metav1.ConditionTrue, corev1.EventTypeWarning, "Held", "Released"},
 	{v1alpha1.ConditionPaused, metav1.ConditionTrue, corev1.EventTypeNormal, "Paused", "Resumed"},

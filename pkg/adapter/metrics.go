@@ -1,6 +1,8 @@
 package adapter
 
 import (
+	"cmp"
+
 	"github.com/prometheus/client_golang/prometheus"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -75,10 +77,15 @@ var (
 
 	desiredDesc  = perScaler("desired_replicas", "The replica count decided.")
 	readyDesc    = perScaler("ready", "1 if the Ready condition is True, 0 if it is False.")
-	deadlineDesc = perScaler("deadline_met", "1 while waiting work is younger than maxWait, else 0.")
+	deadlineDesc = perScaler("deadline_met", "1 while waiting work is shown to be younger than maxWait, 0 while it is late.")
+	doubtDesc    = perScaler("deadline_unknown", "1 while the figures do not show whether work is on time, labelled with why.", "reason")
+	stalledDesc  = perScaler("stalled", "1 while work waits and nothing completes, labelled with how.", "reason")
+	failingDesc  = perScaler("pods_failing", "1 while the target's pods crash, cannot start or are not created, labelled with which.", "reason")
 	heldDesc     = perScaler("held", "1 while back pressure limits the stage, labelled with the buffer that is the cause.", "cause_scaler", "cause_source")
 	pendingDesc  = perScaler("pending", "Messages waiting or in flight.", "source")
-	oldestDesc   = perScaler("oldest_wait_seconds", "How long the oldest waiting message has waited.", "source")
+	oldestDesc   = perScaler("oldest_wait_seconds", "How long the oldest waiting message has waited, where that is measured.", "source")
+	assumedDesc  = perScaler("assumed_oldest_wait_seconds", "How long it is assumed to have waited, where that is not measured.", "source")
+	rateDesc     = perScaler("replica_rate", "Messages a second that one busy replica completes; basis is measured or assumed.", "source", "basis")
 	bufferDesc   = perScaler("buffer_usage_ratio", "How full the usable buffer is.", "source")
 	errorsDesc   = perScaler("source_errors_total", "Failed reads.", "source")
 )
@@ -94,6 +101,7 @@ func (c collector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		ownedDesc, watchedDesc, tenureDesc, staleDesc, backlogDesc,
 		desiredDesc, readyDesc, deadlineDesc, heldDesc, pendingDesc, oldestDesc, bufferDesc, errorsDesc,
+		doubtDesc, stalledDesc, failingDesc, assumedDesc, rateDesc,
 	} {
 		out <- desc
 	}
@@ -137,6 +145,14 @@ func (r *report) collect(out chan<- prometheus.Metric, namespace, name string) {
 	}
 	condition(readyDesc, v1alpha1.ConditionReady)
 	condition(deadlineDesc, v1alpha1.ConditionDeadlineMet)
+	flag := func(desc *prometheus.Desc, kind string, status metav1.ConditionStatus) {
+		if c := meta.FindStatusCondition(r.status.Conditions, kind); c != nil && c.Status == status {
+			gauge(desc, 1, c.Reason)
+		}
+	}
+	flag(doubtDesc, v1alpha1.ConditionDeadlineMet, metav1.ConditionUnknown)
+	flag(stalledDesc, v1alpha1.ConditionStalled, metav1.ConditionTrue)
+	flag(failingDesc, v1alpha1.ConditionPodsFailing, metav1.ConditionTrue)
 	if desired := r.status.DesiredReplicas; desired != nil {
 		gauge(desiredDesc, float64(*desired))
 	}
@@ -149,6 +165,14 @@ func (r *report) collect(out chan<- prometheus.Metric, namespace, name string) {
 		}
 		if source.OldestWait != nil {
 			gauge(oldestDesc, source.OldestWait.Seconds(), source.Name)
+		}
+		if wait := source.Assumed.OldestWait; wait != nil {
+			gauge(assumedDesc, wait.Seconds(), source.Name)
+		}
+		if rate := source.Learned.ReplicaRate; rate != nil && !source.Learned.ReplicaRateInferred {
+			gauge(rateDesc, *rate, source.Name, "measured")
+		} else if rate = cmp.Or(rate, source.Assumed.ReplicaRate); rate != nil {
+			gauge(rateDesc, *rate, source.Name, "assumed")
 		}
 		if source.BufferUsage != nil {
 			gauge(bufferDesc, *source.BufferUsage, source.Name)

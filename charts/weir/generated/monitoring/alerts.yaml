@@ -22,6 +22,27 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: "Work for {{ $labels.namespace }}/{{ $labels.scaler }} waits longer than maxWait; run kubectl weir explain."
+  - alert: WeirDeadlineUnknown
+    # Work that is late at one moment and in doubt at the next is never shown to be on time.
+    expr: |
+      max by (namespace, scaler) (max_over_time(weir_scaler_deadline_unknown{reason!="SourceUnavailable"}[15m])) == 1
+      unless on (namespace, scaler) weir_scaler_deadline_met == 1
+    for: 30m
+    labels: {severity: warning}
+    annotations:
+      summary: "Weir cannot tell whether work for {{ $labels.namespace }}/{{ $labels.scaler }} starts within maxWait; run kubectl weir explain."
+  - alert: WeirWorkStalled
+    expr: max by (namespace, scaler) (weir_scaler_stalled) == 1
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: "Work for {{ $labels.namespace }}/{{ $labels.scaler }} waits and nothing completes; see its Stalled condition and the pods' logs."
+  - alert: WeirPodsFailing
+    expr: max by (namespace, scaler) (weir_scaler_pods_failing) == 1
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "Pods of {{ $labels.namespace }}/{{ $labels.scaler }} crash, cannot start or are not created; its PodsFailing condition names one."
   - alert: WeirPipelineHeld
     expr: max by (namespace, cause_scaler) (weir_scaler_held) == 1
     for: 30m
