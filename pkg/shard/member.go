@@ -32,6 +32,8 @@ type Member struct {
 	renewed time.Time
 	term    Term
 	leaving bool
+	// withheld is the value for withheldAnnotation.
+	withheld string
 }
 
 // Term counts a member's unbroken spells of holding its Lease. What it worked out in
@@ -184,6 +186,10 @@ func (m *Member) write(ctx context.Context, stamp time.Time) (err error) {
 	m.tenureMu.RLock()
 	if m.leaving {
 		metav1.SetMetaDataAnnotation(&lease.ObjectMeta, leavingAnnotation, "true")
+	}
+	delete(lease.Annotations, withheldAnnotation)
+	if m.withheld != "" {
+		metav1.SetMetaDataAnnotation(&lease.ObjectMeta, withheldAnnotation, m.withheld)
 	}
 	m.tenureMu.RUnlock()
 	lease.Spec = coordinationv1.LeaseSpec{

@@ -56,8 +56,8 @@ func (o *Observer) Stale() bool {
 	return o.roster.stale(time.Now())
 }
 
-// OnChange has notify called when a replica joins, proves live, leaves or dies, and
-// when a stale view recovers. notify must not block.
+// OnChange has notify called when a replica joins, proves live, leaves or dies, when what it
+// withholds changes, and when a stale view recovers. notify must not block.
 func (o *Observer) OnChange(notify func()) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

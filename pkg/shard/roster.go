@@ -48,6 +48,8 @@ type replica struct {
 	// changed is when version was first seen.
 	changed time.Time
 	leaving bool
+	// withheld is the value of withheldAnnotation.
+	withheld string
 }
 
 func (r *roster) stale(now time.Time) bool {
@@ -109,6 +111,7 @@ func (r *roster) saw(lease *coordinationv1.Lease, now time.Time) {
 		version:  lease.ResourceVersion,
 		changed:  now,
 		leaving:  leaving,
+		withheld: lease.Annotations[withheldAnnotation],
 	}
 }
 
@@ -159,14 +162,15 @@ func (r *roster) nextList() time.Time {
 
 // standing is what listeners care about in a replica; a renewal leaves it unchanged.
 type standing struct {
-	state   State
-	leaving bool
+	state    State
+	leaving  bool
+	withheld string
 }
 
 func (r *roster) standings() map[string]standing {
 	all := make(map[string]standing, len(r.replicas))
 	for name, seen := range r.replicas {
-		all[name] = standing{seen.State, seen.leaving}
+		all[name] = standing{seen.State, seen.leaving, seen.withheld}
 	}
 	return all
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,11 +26,15 @@ type Watches struct {
 	mu sync.RWMutex
 	// closed holds when each informer that is without a watch lost it.
 	closed map[*trackedWatcher]time.Time
+	// forbidden holds the informers that were refused in one namespace. They are not in closed.
+	forbidden map[*trackedWatcher]scope
+	// started is set from the first request of any informer.
+	started atomic.Bool
 }
 
 // NewInformer is for the option of that name in controller-runtime's cache.
 func (w *Watches) NewInformer(source toolscache.ListerWatcher, object runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
-	tracked := &trackedWatcher{source: toolscache.ToListerWatcherWithContext(source), watches: w}
+	tracked := &trackedWatcher{source: toolscache.ToListerWatcherWithContext(source), watches: w, essential: !w.started.Load()}
 	informer := toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
 		ListWithContextFunc:  tracked.list,
 		WatchFuncWithContext: tracked.watch,
@@ -71,15 +76,26 @@ type trackedWatcher struct {
 	watches *Watches
 	// lost is when the last watch that lasted came to an end.
 	lost time.Time
+	// essential is set for an informer that the cache waits for as it starts.
+	essential bool
+	// scope is nil unless PerNamespace has seen a request.
+	scope atomic.Pointer[scope]
 }
 
 func (t *trackedWatcher) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-	return outlastOutage(ctx, func() (runtime.Object, error) { return t.source.ListWithContext(ctx, options) })
+	ctx = t.tag(ctx)
+	list, err := outlastOutage(ctx, func() (runtime.Object, error) { return t.source.ListWithContext(ctx, options) })
+	if t.confine(err) && len(t.store.ListKeys()) == 0 {
+		// The cache must sync for the other namespaces. Objects that it does hold must not seem deleted.
+		return &metav1.List{}, nil
+	}
+	return list, err
 }
 
 func (t *trackedWatcher) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	ctx = t.tag(ctx)
 	opened, err := outlastOutage(ctx, func() (watch.Interface, error) { return t.source.WatchWithContext(ctx, options) })
-	if apierrors.IsForbidden(err) && len(t.store.ListKeys()) == 0 {
+	if !t.confine(err) && apierrors.IsForbidden(err) && len(t.store.ListKeys()) == 0 {
 		// One of --namespaces was deleted, and Weir's rights there with it. Nothing is left that could
 		// be out of date, and the other namespaces must go on.
 		t.watches.set(t, time.Time{})
@@ -89,6 +105,7 @@ func (t *trackedWatcher) watch(ctx context.Context, options metav1.ListOptions) 
 	}
 	began := time.Now()
 	t.watches.set(t, time.Time{})
+	t.watches.allow(t)
 	return &trackedWatch{Interface: opened, closed: sync.OnceFunc(func() {
 		// A watch that the server ends at once, as too old, has brought nothing up to date.
 		if t.lost.IsZero() || time.Since(began) >= time.Second {
