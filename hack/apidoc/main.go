@@ -15,6 +15,7 @@ const preamble = `# API reference
 <!-- Written by "make generate" from the comments in pkg/apis. -->
 
 Durations are written as ` + "`90s`, `5m` or `1h30m`" + `. Weir writes all that is under ` + "`status`" + `.
+Counts of replicas and other 32-bit integers end at 2,147,483,647. A quantity has at most 64 characters, and an exponent from -99 to 99.
 `
 
 type definition struct {

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,7 +55,8 @@ func (s *schema) typeName() string {
 
 func (s *schema) limits() (all []string) {
 	add := func(limit *float64, format string) {
-		if limit != nil {
+		// The preamble gives the range that every 32-bit integer has.
+		if limit != nil && *limit != math.MinInt32 && *limit != math.MaxInt32 {
 			all = append(all, fmt.Sprintf(format, strconv.FormatFloat(*limit, 'f', -1, 64)))
 		}
 	}

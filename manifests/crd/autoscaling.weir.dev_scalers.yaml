@@ -131,6 +131,7 @@ spec:
                   replicas:
                     description: Replicas is the floor.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                 required:
@@ -167,6 +168,8 @@ spec:
                                     periodSeconds specifies the window of time for which the policy should hold true.
                                     PeriodSeconds must be greater than zero and less than or equal to 1800 (30 min).
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 type:
                                   description: type is used to specify the scaling
@@ -177,6 +180,8 @@ spec:
                                     value contains the amount of change which is permitted by the policy.
                                     It must be greater than zero
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               required:
                               - periodSeconds
@@ -199,6 +204,8 @@ spec:
                               - For scale up: 0 (i.e. no stabilization is done).
                               - For scale down: 300 (i.e. the stabilization window is 300 seconds long).
                             format: int32
+                            maximum: 2147483647
+                            minimum: -2147483648
                             type: integer
                           tolerance:
                             anyOf:
@@ -213,7 +220,8 @@ spec:
                               For example, if autoscaling is configured with a memory consumption target of 100Mi,
                               and scale-down and scale-up tolerances of 5% and 1% respectively, scaling will be
                               triggered when the actual consumption falls below 95Mi or exceeds 101Mi.
-                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            maxLength: 64
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?0*[0-9]{1,2}))?$
                             x-kubernetes-int-or-string: true
                         type: object
                       scaleUp:
@@ -239,6 +247,8 @@ spec:
                                     periodSeconds specifies the window of time for which the policy should hold true.
                                     PeriodSeconds must be greater than zero and less than or equal to 1800 (30 min).
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 type:
                                   description: type is used to specify the scaling
@@ -249,6 +259,8 @@ spec:
                                     value contains the amount of change which is permitted by the policy.
                                     It must be greater than zero
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               required:
                               - periodSeconds
@@ -271,6 +283,8 @@ spec:
                               - For scale up: 0 (i.e. no stabilization is done).
                               - For scale down: 300 (i.e. the stabilization window is 300 seconds long).
                             format: int32
+                            maximum: 2147483647
+                            minimum: -2147483648
                             type: integer
                           tolerance:
                             anyOf:
@@ -285,7 +299,8 @@ spec:
                               For example, if autoscaling is configured with a memory consumption target of 100Mi,
                               and scale-down and scale-up tolerances of 5% and 1% respectively, scaling will be
                               triggered when the actual consumption falls below 95Mi or exceeds 101Mi.
-                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            maxLength: 64
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?0*[0-9]{1,2}))?$
                             x-kubernetes-int-or-string: true
                         type: object
                     type: object
@@ -323,6 +338,8 @@ spec:
                                     the requested value of the resource for the pods.
                                     Currently only valid for Resource metric source type
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 averageValue:
                                   anyOf:
@@ -331,7 +348,8 @@ spec:
                                   description: |-
                                     averageValue is the target value of the average of the
                                     metric across all relevant pods (as a quantity)
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  maxLength: 64
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?0*[0-9]{1,2}))?$
                                   x-kubernetes-int-or-string: true
                                 type:
                                   description: type represents whether the metric
@@ -343,7 +361,8 @@ spec:
                                   - type: string
                                   description: value is the target value of the metric
                                     (as a quantity).
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  maxLength: 64
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?0*[0-9]{1,2}))?$
                                   x-kubernetes-int-or-string: true
                               required:
                               - type
@@ -432,6 +451,8 @@ spec:
                                     the requested value of the resource for the pods.
                                     Currently only valid for Resource metric source type
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 averageValue:
                                   anyOf:
@@ -440,7 +461,8 @@ spec:
                                   description: |-
                                     averageValue is the target value of the average of the
                                     metric across all relevant pods (as a quantity)
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  maxLength: 64
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?0*[0-9]{1,2}))?$
                                   x-kubernetes-int-or-string: true
                                 type:
                                   description: type represents whether the metric
@@ -452,7 +474,8 @@ spec:
                                   - type: string
                                   description: value is the target value of the metric
                                     (as a quantity).
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  maxLength: 64
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?0*[0-9]{1,2}))?$
                                   x-kubernetes-int-or-string: true
                               required:
                               - type
@@ -557,6 +580,8 @@ spec:
                                     the requested value of the resource for the pods.
                                     Currently only valid for Resource metric source type
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 averageValue:
                                   anyOf:
@@ -565,7 +590,8 @@ spec:
                                   description: |-
                                     averageValue is the target value of the average of the
                                     metric across all relevant pods (as a quantity)
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  maxLength: 64
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?0*[0-9]{1,2}))?$
                                   x-kubernetes-int-or-string: true
                                 type:
                                   description: type represents whether the metric
@@ -577,7 +603,8 @@ spec:
                                   - type: string
                                   description: value is the target value of the metric
                                     (as a quantity).
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  maxLength: 64
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?0*[0-9]{1,2}))?$
                                   x-kubernetes-int-or-string: true
                               required:
                               - type
@@ -664,6 +691,8 @@ spec:
                                     the requested value of the resource for the pods.
                                     Currently only valid for Resource metric source type
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 averageValue:
                                   anyOf:
@@ -672,7 +701,8 @@ spec:
                                   description: |-
                                     averageValue is the target value of the average of the
                                     metric across all relevant pods (as a quantity)
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  maxLength: 64
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?0*[0-9]{1,2}))?$
                                   x-kubernetes-int-or-string: true
                                 type:
                                   description: type represents whether the metric
@@ -684,7 +714,8 @@ spec:
                                   - type: string
                                   description: value is the target value of the metric
                                     (as a quantity).
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  maxLength: 64
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?0*[0-9]{1,2}))?$
                                   x-kubernetes-int-or-string: true
                               required:
                               - type
@@ -715,6 +746,8 @@ spec:
                                     the requested value of the resource for the pods.
                                     Currently only valid for Resource metric source type
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 averageValue:
                                   anyOf:
@@ -723,7 +756,8 @@ spec:
                                   description: |-
                                     averageValue is the target value of the average of the
                                     metric across all relevant pods (as a quantity)
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  maxLength: 64
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?0*[0-9]{1,2}))?$
                                   x-kubernetes-int-or-string: true
                                 type:
                                   description: type represents whether the metric
@@ -735,7 +769,8 @@ spec:
                                   - type: string
                                   description: value is the target value of the metric
                                     (as a quantity).
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  maxLength: 64
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?0*[0-9]{1,2}))?$
                                   x-kubernetes-int-or-string: true
                               required:
                               - type
@@ -789,6 +824,7 @@ spec:
                 description: MinReplicas is the fewest replicas. With 0 the workload
                   sleeps when idle.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               pace:
@@ -813,6 +849,7 @@ spec:
                           Step is the most replicas removed at once. By default there is no limit, but
                           for the drain and bufferSpace policies it is 2.
                         format: int32
+                        maximum: 2147483647
                         minimum: 1
                         type: integer
                       window:
@@ -844,6 +881,7 @@ spec:
                           Step is the most replicas added at once. By default there is no limit, but
                           for the drain and bufferSpace policies it is 2.
                         format: int32
+                        maximum: 2147483647
                         minimum: 1
                         type: integer
                     type: object
@@ -1182,6 +1220,8 @@ spec:
                               description: Port is a number, or the name of a container's
                                 port.
                               maxLength: 15
+                              maximum: 2147483647
+                              minimum: -2147483648
                               pattern: ^[-a-z0-9]+$
                               x-kubernetes-int-or-string: true
                               x-kubernetes-validations:
@@ -1271,6 +1311,8 @@ spec:
                           description: Port is a number, or the name of a container's
                             port.
                           maxLength: 15
+                          maximum: 2147483647
+                          minimum: -2147483648
                           pattern: ^[-a-z0-9]+$
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
@@ -1767,6 +1809,8 @@ spec:
                               description: Port is a number, or the name of a container's
                                 port.
                               maxLength: 15
+                              maximum: 2147483647
+                              minimum: -2147483648
                               pattern: ^[-a-z0-9]+$
                               x-kubernetes-int-or-string: true
                               x-kubernetes-validations:
@@ -1995,6 +2039,7 @@ spec:
                         lastTransitionTime is the last time the condition transitioned from one status to another.
                         This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
                       format: date-time
+                      pattern: ^[1-8][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                     message:
                       description: |-
@@ -2047,6 +2092,8 @@ spec:
               desiredReplicas:
                 description: DesiredReplicas is the count that the HPA is served.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               hold:
                 description: Hold is set while back pressure limits the stage.
@@ -2055,6 +2102,8 @@ spec:
                     description: MaxReplicas is the most replicas that the stage may
                       run, whichever HPA metric asks.
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                   releasing:
                     description: Releasing says that the buffer has room again and
@@ -2086,6 +2135,7 @@ spec:
               lastChangeTime:
                 description: LastChangeTime is when desiredReplicas last changed.
                 format: date-time
+                pattern: ^[1-8][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                 type: string
               learned:
                 description: Learned is what Weir has measured about the target's
@@ -2204,6 +2254,8 @@ spec:
                           description: UsefulReplicas is the size beyond which throughput
                             stopped rising.
                           format: int32
+                          maximum: 2147483647
+                          minimum: -2147483648
                           type: integer
                       type: object
                     name:
@@ -2234,6 +2286,8 @@ spec:
                       description: WantedReplicas is what the source's policy asks
                         for.
                       format: int32
+                      maximum: 2147483647
+                      minimum: -2147483648
                       type: integer
                   required:
                   - name
@@ -2258,6 +2312,8 @@ spec:
                     replicas:
                       description: Replicas is the count after it.
                       format: int32
+                      maximum: 2147483647
+                      minimum: -2147483648
                       type: integer
                     rule:
                       description: Rule is the rule's name.
@@ -2285,6 +2341,7 @@ spec:
                             lastTransitionTime is the last time the condition transitioned from one status to another.
                             This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
                           format: date-time
+                          pattern: ^[1-8][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                           type: string
                         message:
                           description: |-
@@ -2346,6 +2403,8 @@ spec:
                         description: Overflow is the part of the grant that is expected
                           to stay Pending.
                         format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
                         type: integer
                       pool:
                         description: Pool is the CapacityPool's name.
@@ -2359,6 +2418,8 @@ spec:
                         description: Replicas is the grant. While it is absent, the
                           Scaler keeps what it has.
                         format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
                         type: integer
                     required:
                     - pool
@@ -2374,6 +2435,8 @@ spec:
                       from:
                         description: From is the count before.
                         format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
                         type: integer
                       reason:
                         description: Reason says why the HPA could not do it.
@@ -2381,10 +2444,13 @@ spec:
                       time:
                         description: Time is when it was made.
                         format: date-time
+                        pattern: ^[1-8][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                         type: string
                       to:
                         description: To is the count after.
                         format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
                         type: integer
                     required:
                     - from
@@ -2406,6 +2472,8 @@ spec:
                 description: WantedReplicas is the count that the work calls for,
                   before any pool grant, bounds and pause.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
             type: object
         required:

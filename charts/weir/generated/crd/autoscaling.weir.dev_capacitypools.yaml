@@ -85,6 +85,8 @@ spec:
                         Priority lets a member have all that it wants before those of a lower one get more
                         than their minimums; 0 by default.
                       format: int32
+                      maximum: 2147483647
+                      minimum: -2147483648
                       type: integer
                     scalers:
                       description: Scalers gives single Scalers a weight or priority
@@ -103,6 +105,8 @@ spec:
                               Priority lets a member have all that it wants before those of a lower one get more
                               than their minimums; 0 by default.
                             format: int32
+                            maximum: 2147483647
+                            minimum: -2147483648
                             type: integer
                           weight:
                             description: Weight is each member's share relative to
@@ -210,7 +214,8 @@ spec:
                   anyOf:
                   - type: integer
                   - type: string
-                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  maxLength: 64
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?0*[0-9]{1,2}))?$
                   x-kubernetes-int-or-string: true
                 description: Capacity is what those nodes can allocate.
                 type: object
@@ -226,6 +231,7 @@ spec:
                         lastTransitionTime is the last time the condition transitioned from one status to another.
                         This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
                       format: date-time
+                      pattern: ^[1-8][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                     message:
                       description: |-
@@ -288,6 +294,8 @@ spec:
                     grantedReplicas:
                       description: GrantedReplicas is what it may run.
                       format: int32
+                      maximum: 2147483647
+                      minimum: -2147483648
                       type: integer
                     name:
                       description: Name is the Scaler's name.
@@ -302,6 +310,8 @@ spec:
                       description: WantedReplicas is what it would run with room to
                         spare.
                       format: int32
+                      maximum: 2147483647
+                      minimum: -2147483648
                       type: integer
                   required:
                   - grantedReplicas
@@ -314,6 +324,8 @@ spec:
               nodes:
                 description: Nodes counts the selected nodes that are ready and schedulable.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               observedGeneration:
                 description: ObservedGeneration is the generation of the spec that
@@ -325,7 +337,8 @@ spec:
                   anyOf:
                   - type: integer
                   - type: string
-                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  maxLength: 64
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?0*[0-9]{1,2}))?$
                   x-kubernetes-int-or-string: true
                 description: Used is what the pods on them request, members' or not.
                 type: object
