@@ -20,6 +20,10 @@ func (s Situation) hpaRange() (lowest, highest int32) {
 	}
 	lowest = max(bounds.Min, s.fallbackFloor(bounds))
 	floor, ceiling := s.bandGuard(bounds.Max)
+	if addsMetrics(&s.Scaler.Spec) && s.sleepsSlowly() && !s.scalingLimits(false).disabled {
+		// Another metric must not undo the steps towards zero.
+		ceiling = min(ceiling, s.Replicas)
+	}
 	highest = max(lowest, min(s.holdCap(ceiling), s.grantCap(ceiling)))
 	lowest = max(lowest, min(floor, highest))
 	if s.Replicas == 0 {
@@ -72,18 +76,35 @@ func (s Situation) holdLiftStep() time.Duration {
 // which it does whenever the metric is within 10% of their number. It would creep up
 // on a rollout's surge pods, and undo a write that the pods have yet to catch up with.
 func (s Situation) bandGuard(limit int32) (floor, ceiling int32) {
-	published, ok := s.Published()
-	if hpa, _ := s.HPA.Get(); !ok || s.Replicas == 0 || hpa.Exact {
+	hpa, _ := s.HPA.Get()
+	if s.Scaler.Status.DesiredReplicas == nil || s.Replicas == 0 || hpa.Exact {
 		return 0, limit
 	}
-	gap := int64(published) - int64(s.StatusReplicas)
+	decided := *s.Scaler.Status.DesiredReplicas
+	least, most := s.countsReached(decided)
+	gap := int64(decided) - int64(s.StatusReplicas)
 	inBand := 10*max(gap, -gap) <= int64(s.StatusReplicas)
-	if inBand && s.StatusReplicas < s.Replicas {
-		floor = min(published, s.Replicas)
+	// The floor lowers nothing, and so outlasts a doubt about the decision.
+	if inBand && s.StatusReplicas < most {
+		floor = min(decided, most)
 	}
 	// With a metric of the user's there is no telling creep from demand.
-	if (s.RollingOut || inBand && s.StatusReplicas > s.Replicas) && !addsMetrics(&s.Scaler.Spec) {
-		return floor, min(max(published, s.Replicas), limit)
+	if _, fresh := s.Published(); fresh && (s.RollingOut || inBand && s.StatusReplicas > least) && !addsMetrics(&s.Scaler.Spec) {
+		return floor, min(max(decided, least), limit)
 	}
 	return floor, limit
+}
+
+// countsReached is the range of counts that the target has, or had until the HPA undid one.
+// A sync that began before the guard was up can do that. If the guard then followed the
+// count back, every later write would run the same race.
+func (s Situation) countsReached(decided int32) (least, most int32) {
+	least, most = s.Replicas, s.Replicas
+	if hpa, ok := s.HPA.Get(); ok {
+		least, most = min(least, hpa.Max), max(most, hpa.Min)
+	}
+	if report := s.Scaler.Status.Target; s.scalesDirectly() && report != nil && report.LastWrite != nil && report.LastWrite.To == decided {
+		least, most = min(least, decided), max(most, decided)
+	}
+	return least, most
 }

@@ -23,6 +23,10 @@ func (s Situation) PoolClaim(bound, hpaAsks int32) Claim {
 		// The user's HPA would undo a take-back below its own minimum.
 		claim.Min, claim.Want = max(claim.Min, hpa.Min), max(claim.Want, hpa.Min)
 	}
+	if hpa, _ := s.HPA.Get(); hpa.Independent && claim.Want > 0 {
+		// That HPA never hears of the grant, and would undo any take-back.
+		claim.Min, claim.Want = max(claim.Min, min(bound, s.Replicas)), max(claim.Want, s.Replicas)
+	}
 	if pause.Up {
 		claim.Min, claim.Want = min(claim.Min, s.Replicas), min(claim.Want, s.Replicas)
 	}
@@ -45,10 +49,17 @@ func (s Situation) want(bounds Bounds, hpaAsks int32) (want int32, decided bool)
 		}
 		return want, false
 	}
-	if s.Scaler.Spec.HPA == nil || *wanted == 0 {
+	hpa, attached := s.HPA.Get()
+	if *wanted == 0 && !s.sleepsSlowly() || s.Scaler.Spec.HPA == nil && (!attached || hpa.Generated) {
 		return *wanted, true
 	}
 	// An HPA with settings of the user's shrinks in its own time, and may grow on its own.
 	lingering := min(s.Replicas, poolLimit(s.Scaler, s.Replicas).Or(0))
+	if *wanted == 0 {
+		return lingering, true
+	}
+	if s.Scaler.Spec.HPA == nil {
+		return max(*wanted, lingering), true
+	}
 	return max(*wanted, lingering, min(hpaAsks, s.holdCap(bounds.Max))), true
 }

@@ -2,6 +2,7 @@ package decision
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
@@ -47,10 +48,27 @@ func ShouldWrite(s Situation) (Write, bool) {
 	if !ok || write.Replicas == s.Replicas || grows != (write.Replicas > s.Replicas) {
 		return Write{}, false
 	}
-	return write, true
+	if write.Reason == WriteSleep && bounds.Max == 0 {
+		// A schedule's maximum is a bound, and the HPA's own bounds do not wait for its behavior either.
+		return s.noteOverride(write), true
+	}
+	return s.followBehavior(write, bounds)
 }
 
 func (s Situation) proposeWrite(bounds Bounds, pause Pause) (Write, bool) {
+	write, ok := s.proposeCount(bounds, pause)
+	if hpa, _ := s.HPA.Get(); !ok || !hpa.Independent || write.Replicas == 0 || write.Reason == WriteFallback {
+		return write, ok
+	}
+	// The count between the wake and the sleep is that HPA's to choose, and it would undo any other.
+	if write.Reason == WriteWake {
+		write.Replicas = min(write.Replicas, max(bounds.Min, 1))
+		write.Message = "a replica is needed, and your HPA chooses the count from here"
+	}
+	return write, s.Replicas == 0
+}
+
+func (s Situation) proposeCount(bounds Bounds, pause Pause) (Write, bool) {
 	if count, ok := pause.At.Get(); ok {
 		return Write{count, WritePaused, "the paused annotation asks for this count"}, true
 	}
@@ -66,9 +84,13 @@ func (s Situation) proposeWrite(bounds Bounds, pause Pause) (Write, bool) {
 		published = min(published, max(limit, s.Replicas))
 	}
 	count := min(max(published, bounds.Min), bounds.Max)
+	hpa, _ := s.HPA.Get()
 	switch {
 	case count == s.Replicas:
 		return Write{}, false
+	case hpa.Independent && count > s.Replicas && fallsBack(status):
+		// That HPA's metric is an error meanwhile, so it would keep the count that it finds.
+		return Write{count, WriteFallback, status.Message}, true
 	case s.Replicas == 0 && published == 0:
 		return s.raiseToFloor(bounds)
 	case s.Replicas == 0:
@@ -105,6 +127,10 @@ func (s Situation) raiseToFloor(bounds Bounds) (Write, bool) {
 		write = Write{floor, WriteFallback, "no adapter is deciding for this Scaler, so spec.fallback applies"}
 	}
 	return write, write.Replicas > s.Replicas
+}
+
+func fallsBack(status *v1alpha1.ScalerStatus) bool {
+	return slices.ContainsFunc(status.Steps, func(step v1alpha1.Step) bool { return step.Rule == ruleFallback })
 }
 
 // deliberateZero tells a decision to sleep from a zero that only repeats what the

@@ -3,6 +3,8 @@ package decision
 import (
 	"time"
 
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/known"
 )
@@ -42,6 +44,11 @@ type HPA struct {
 	Generated bool
 	// Exact says that it has a tolerance of 0, and so no band in which it ignores the metric.
 	Exact bool
+	// Independent says that the user's own works out its count from one of the Scaler's
+	// figures, such as pending, and does not read the published one.
+	Independent bool
+	// Behavior is that of the user's own. It is not changed.
+	Behavior *autoscalingv2.HorizontalPodAutoscalerBehavior
 }
 
 // Published returns the count in status, if its owner is live and decided on the current spec.
@@ -68,6 +75,9 @@ func (s Situation) RecheckAfter() known.Value[time.Duration] {
 	if published, ok := s.Published(); ok {
 		if published != s.Replicas {
 			consider(hpaPatience - s.UnappliedFor)
+		}
+		if s.fallingAsleep() {
+			consider(s.planSleep().wait)
 		}
 		return soonest
 	}

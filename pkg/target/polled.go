@@ -120,13 +120,15 @@ func (p *poller) read(ctx context.Context) (State, error) {
 	if selector, err := labels.Parse(scale.Status.Selector); err != nil || selector.Empty() {
 		return State{}, noSelector(p.ref)
 	}
+	writer := replicasWriter(scale.ManagedFields)
 	return State{
-		UID:             scale.UID,
-		ResourceVersion: scale.ResourceVersion,
-		Replicas:        scale.Spec.Replicas,
-		StatusReplicas:  scale.Status.Replicas,
-		Selector:        scale.Status.Selector,
-		Writer:          replicasWriter(scale.ManagedFields),
-		resource:        p.resource,
+		UID:                 scale.UID,
+		ResourceVersion:     scale.ResourceVersion,
+		Replicas:            scale.Spec.Replicas,
+		StatusReplicas:      scale.Status.Replicas,
+		Selector:            scale.Status.Selector,
+		Writer:              writer.Manager,
+		WrittenThroughScale: writer.Subresource == "scale",
+		resource:            p.resource,
 	}, nil
 }

@@ -56,6 +56,13 @@ type State struct {
 	RollingOut bool
 	// Writer is the field manager that last set Replicas, or empty if that is not recorded.
 	Writer string
+	// WrittenThroughScale says that Writer used the /scale subresource, as an HPA does.
+	WrittenThroughScale bool
+	// CreateFailure is why the workload's controller cannot create a pod, in the API server's
+	// words. Only a Deployment or a ReplicaSet tells.
+	CreateFailure string
+	// Stopped is set for a Job that starts no pod, whatever its parallelism.
+	Stopped *Error
 	// PodsLeft is known for a Job that would run only so many pods: none, once it has
 	// finished or while it is suspended.
 	PodsLeft known.Value[int32]
@@ -75,6 +82,11 @@ const (
 	ReasonNoSelector  = "NoSelector"
 	ReasonUnreadable  = "TargetUnreadable"
 	ReasonTaken       = "TargetTaken"
+	// ReasonCountOverridden is for a count that the API server accepts, and stores as another.
+	ReasonCountOverridden = "CountOverridden"
+	ReasonJobFinished     = "JobFinished"
+	ReasonJobSuspended    = "JobSuspended"
+	ReasonJobSucceeded    = "JobPodSucceeded"
 )
 
 // Error says why a Scaler cannot use its target, in words fit for a condition.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -21,7 +22,11 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
 
-const requestTimeout = 5 * time.Second
+const (
+	requestTimeout = 5 * time.Second
+	// writeTimeout outlasts the 10 s for which an admission webhook that is down holds a write by default.
+	writeTimeout = 15 * time.Second
+)
 
 // Detail says how much of a target a Tracker follows.
 type Detail int
@@ -129,9 +134,10 @@ func (t *Tracker) Forget(scaler types.NamespacedName) {
 }
 
 // SetReplicas writes a count to the target's /scale, or a Job's parallelism. It fails with
-// a conflict if the target has changed since Get returned state.
+// a conflict if the target has changed since Get returned state, and with an *Error if
+// admission has put another count in its place.
 func (t *Tracker) SetReplicas(ctx context.Context, scaler *v1alpha1.Scaler, state State, replicas int32, fieldManager string) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	f := t.follow(scaler)
 	field, subresource := "replicas", []string{"scale"}
@@ -139,12 +145,20 @@ func (t *Tracker) SetReplicas(ctx context.Context, scaler *v1alpha1.Scaler, stat
 		field, subresource = "parallelism", nil
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"spec":{%q:%d}}`, state.ResourceVersion, field, replicas)
-	_, err := t.scales.Resource(state.resource).Namespace(f.ref.Namespace).
+	stored, err := t.scales.Resource(state.resource).Namespace(f.ref.Namespace).
 		Patch(ctx, f.ref.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager}, subresource...)
 	if f.poller != nil {
 		f.poller.poll(ctx)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	// A Scale leaves out a count of 0.
+	if count, _, _ := unstructured.NestedInt64(stored.Object, "spec", field); count != int64(replicas) {
+		return errorf(ReasonCountOverridden, "the API server keeps %s at %d, whatever count Weir writes; "+
+			"exempt it from the mutating admission webhook or policy that sets its %s", f.ref, count, field)
+	}
+	return nil
 }
 
 func (t *Tracker) follow(scaler *v1alpha1.Scaler) *follower {

@@ -2,6 +2,7 @@ package target
 
 import (
 	"encoding/json"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -13,6 +14,9 @@ import (
 
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
+
+// failedCreate is the reason of a ReplicaFailure condition when a pod is refused.
+const failedCreate = "FailedCreate"
 
 // CacheByObject makes a cache keep only the fields that Weir reads. It starts no
 // informer. What comes from such a cache must not be written back, but for a Scaler's status.
@@ -37,7 +41,9 @@ func trim(object any) (any, error) {
 	case *appsv1.Deployment:
 		o.ObjectMeta = workloadMeta(&o.ObjectMeta)
 		o.Spec = appsv1.DeploymentSpec{Replicas: o.Spec.Replicas, Selector: o.Spec.Selector}
-		o.Status.Conditions = nil
+		o.Status.Conditions = keepOnly(o.Status.Conditions, func(c appsv1.DeploymentCondition) bool {
+			return c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue && c.Reason == failedCreate
+		})
 	case *appsv1.StatefulSet:
 		o.ObjectMeta = workloadMeta(&o.ObjectMeta)
 		o.Spec = appsv1.StatefulSetSpec{Replicas: o.Spec.Replicas, Selector: o.Spec.Selector}
@@ -45,7 +51,9 @@ func trim(object any) (any, error) {
 	case *appsv1.ReplicaSet:
 		o.ObjectMeta = workloadMeta(&o.ObjectMeta)
 		o.Spec = appsv1.ReplicaSetSpec{Replicas: o.Spec.Replicas, Selector: o.Spec.Selector}
-		o.Status.Conditions = nil
+		o.Status.Conditions = keepOnly(o.Status.Conditions, func(c appsv1.ReplicaSetCondition) bool {
+			return c.Type == appsv1.ReplicaSetReplicaFailure && c.Status == corev1.ConditionTrue && c.Reason == failedCreate
+		})
 	case *batchv1.Job:
 		trimJob(o)
 	case *corev1.Pod:
@@ -55,6 +63,14 @@ func trim(object any) (any, error) {
 		delete(o.Annotations, corev1.LastAppliedConfigAnnotation)
 	}
 	return object, nil
+}
+
+// keepOnly returns the first condition that matches, in a slice that shares no memory with the rest.
+func keepOnly[T any](conditions []T, matches func(T) bool) []T {
+	if i := slices.IndexFunc(conditions, matches); i >= 0 {
+		return []T{conditions[i]}
+	}
+	return nil
 }
 
 func identityMeta(meta *metav1.ObjectMeta) metav1.ObjectMeta {
@@ -71,22 +87,22 @@ func identityMeta(meta *metav1.ObjectMeta) metav1.ObjectMeta {
 func workloadMeta(meta *metav1.ObjectMeta) metav1.ObjectMeta {
 	trimmed := identityMeta(meta)
 	trimmed.Generation = meta.Generation
-	if writer := replicasWriter(meta.ManagedFields); writer != "" {
-		trimmed.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: writer}}
+	if writer := replicasWriter(meta.ManagedFields); writer.Manager != "" {
+		trimmed.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: writer.Manager, Subresource: writer.Subresource}}
 	}
 	return trimmed
 }
 
 // replicasWriter names the manager of spec.replicas. Managers that applied the same
 // value share the field; the latest is named.
-func replicasWriter(entries []metav1.ManagedFieldsEntry) string {
+func replicasWriter(entries []metav1.ManagedFieldsEntry) metav1.ManagedFieldsEntry {
 	var latest metav1.ManagedFieldsEntry
 	for _, entry := range entries {
 		if managesReplicas(entry) && (latest.Time == nil || latest.Time.Before(entry.Time)) {
 			latest = entry
 		}
 	}
-	return latest.Manager
+	return latest
 }
 
 func managesReplicas(entry metav1.ManagedFieldsEntry) bool {

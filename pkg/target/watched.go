@@ -62,11 +62,13 @@ func (t *Tracker) watchKind(ctx context.Context, kind schema.GroupVersionKind) e
 }
 
 func stateOf(object client.Object) State {
+	writer := replicasWriter(object.GetManagedFields())
 	state := State{
-		UID:             object.GetUID(),
-		ResourceVersion: object.GetResourceVersion(),
-		Generation:      object.GetGeneration(),
-		Writer:          replicasWriter(object.GetManagedFields()),
+		UID:                 object.GetUID(),
+		ResourceVersion:     object.GetResourceVersion(),
+		Generation:          object.GetGeneration(),
+		Writer:              writer.Manager,
+		WrittenThroughScale: writer.Subresource == "scale",
 	}
 	var replicas *int32
 	var selector *metav1.LabelSelector
@@ -75,6 +77,11 @@ func stateOf(object client.Object) State {
 		state.resource, replicas, selector = appsv1.SchemeGroupVersion.WithResource("deployments"), o.Spec.Replicas, o.Spec.Selector
 		state.StatusReplicas = o.Status.Replicas
 		state.RollingOut = o.Status.UpdatedReplicas < o.Status.Replicas
+		for _, condition := range o.Status.Conditions {
+			if condition.Reason == failedCreate {
+				state.CreateFailure = condition.Message
+			}
+		}
 	case *appsv1.StatefulSet:
 		state.resource, replicas, selector = appsv1.SchemeGroupVersion.WithResource("statefulsets"), o.Spec.Replicas, o.Spec.Selector
 		state.StatusReplicas = o.Status.Replicas
@@ -84,9 +91,14 @@ func stateOf(object client.Object) State {
 	case *appsv1.ReplicaSet:
 		state.resource, replicas, selector = appsv1.SchemeGroupVersion.WithResource("replicasets"), o.Spec.Replicas, o.Spec.Selector
 		state.StatusReplicas = o.Status.Replicas
+		for _, condition := range o.Status.Conditions {
+			if condition.Reason == failedCreate {
+				state.CreateFailure = condition.Message
+			}
+		}
 	case *batchv1.Job:
 		state.resource, replicas, selector = jobs, o.Spec.Parallelism, o.Spec.Selector
-		state.StatusReplicas, state.PodsLeft = o.Status.Active, podsLeft(o)
+		state.StatusReplicas, state.PodsLeft, state.Stopped = o.Status.Active, podsLeft(o), whyStopped(o)
 	}
 	state.Replicas = ptr.Deref(replicas, 1)
 	if parsed, err := metav1.LabelSelectorAsSelector(selector); err == nil {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -27,10 +28,11 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/target"
 )
 
-// reconciler has one worker, so it needs no lock.
 type reconciler struct {
 	view   *view.View
 	marker marker
+
+	mu sync.Mutex
 	// selectors finds the pods that may carry a mark, even after their Scaler has gone.
 	selectors map[client.ObjectKey]string
 }
@@ -41,9 +43,9 @@ func Add(mgr manager.Manager, scalers *view.View) error {
 	if err != nil {
 		return err
 	}
-	return builder.ControllerManagedBy(mgr).Named("deletioncost").
+	b := builder.ControllerManagedBy(mgr).Named("deletioncost").
 		WithOptions(controller.Options{
-			ReconciliationTimeout: 30 * time.Second,
+			ReconciliationTimeout: view.ReconcileTimeout,
 			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](time.Second, time.Minute),
 		}).
 		For(&v1alpha1.Scaler{}, builder.WithPredicates(predicate.Funcs{
@@ -51,11 +53,11 @@ func Add(mgr manager.Manager, scalers *view.View) error {
 			UpdateFunc: func(e event.UpdateEvent) bool {
 				return !slices.Equal(idlePods(e.ObjectOld.(*v1alpha1.Scaler)), idlePods(e.ObjectNew.(*v1alpha1.Scaler)))
 			},
-		})).
-		Complete(&reconciler{
-			view: scalers, selectors: map[client.ObjectKey]string{},
-			marker: marker{pods: api.Resource(corev1.SchemeGroupVersion.WithResource("pods")), budget: rate.NewLimiter(requestsPerSecond, requestsPerSecond)},
-		})
+		}))
+	return view.Complete(b, &reconciler{
+		view: scalers, selectors: map[client.ObjectKey]string{},
+		marker: marker{pods: api.Resource(corev1.SchemeGroupVersion.WithResource("pods")), budget: rate.NewLimiter(requestsPerSecond, requestsPerSecond)},
+	}, view.ReconcileTimeout)
 }
 
 func optedIn(scaler *v1alpha1.Scaler) bool {
@@ -82,24 +84,30 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if scaler != nil && optedIn(scaler) {
 		snapshot, err := r.view.Look(ctx, scaler)
 		if err == nil {
-			r.selectors[key], idle = snapshot.Target.Selector, idlePods(scaler)
+			r.remember(key, snapshot.Target.Selector)
+			idle = idlePods(scaler)
 		} else if _, unusable := errors.AsType[*target.Error](err); !unusable {
 			return reconcile.Result{}, err
 		}
 	}
+	r.mu.Lock()
 	selector, ok := r.selectors[key]
+	r.mu.Unlock()
 	if !ok {
 		return reconcile.Result{}, nil
 	}
 
 	finished, err := r.marker.mark(ctx, key.Namespace, selector, idle)
-	if apierrors.IsForbidden(err) {
-		if scaler == nil {
-			delete(r.selectors, key)
-			return reconcile.Result{}, nil
-		}
-		r.view.Events.Eventf(scaler, nil, corev1.EventTypeWarning, "DeletionCostForbidden", "MarkIdlePods",
-			"pods.deletionCost is set, but the controller may not list and patch pods; have Weir's operator add manifests/components/deletion-cost to the install")
+	switch {
+	case scaler == nil && view.Refused(err):
+		r.forget(key)
+		return reconcile.Result{}, nil
+	case apierrors.IsForbidden(err):
+		r.view.Events.Eventf(scaler, nil, corev1.EventTypeWarning, "DeletionCostForbidden", "MarkIdlePods", "%s", view.Clip(
+			"pods.deletionCost is set, but the controller may not list and patch pods; have Weir's operator add manifests/components/deletion-cost to the install: "+err.Error()))
+	case scaler != nil && err != nil:
+		r.view.Events.Eventf(scaler, nil, corev1.EventTypeWarning, "DeletionCostFailed", "MarkIdlePods", "%s", view.Clip(
+			"idle pods cannot be marked, so a scale-down may stop busy ones; check the admission policies and webhooks for pods: "+err.Error()))
 	}
 	switch {
 	case err != nil:
@@ -107,7 +115,19 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	case !finished:
 		return reconcile.Result{RequeueAfter: 100 * time.Millisecond}, nil
 	case len(idle) == 0:
-		delete(r.selectors, key)
+		r.forget(key)
 	}
 	return reconcile.Result{}, nil
+}
+
+func (r *reconciler) remember(key client.ObjectKey, selector string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.selectors[key] = selector
+}
+
+func (r *reconciler) forget(key client.ObjectKey) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.selectors, key)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -19,6 +20,7 @@ import (
 const (
 	reasonGenerated       = "GeneratedHPA"
 	reasonUserHPA         = "UserHPA"
+	reasonUserHPAOwnCount = "UserHPAOwnCount"
 	reasonDryRun          = "DryRun"
 	reasonJob             = "Job"
 	reasonOtherHPA        = "OtherHPA"
@@ -26,6 +28,7 @@ const (
 	reasonHPAWrongTarget  = "HPAWrongTarget"
 	reasonHPAWrongMetric  = "HPAWrongMetric"
 	reasonHPARefused      = "HPARefused"
+	reasonHPAWriteFailed  = "HPAWriteFailed"
 	reasonMetricsAPITaken = "MetricsAPITaken"
 )
 
@@ -38,7 +41,7 @@ type attachment struct {
 	// api is what that HPA reads Weir through.
 	api registration.API
 	// override says how that HPA can undo what Weir does, if it can.
-	override string
+	override, overrideReason string
 }
 
 func attached(hpa string, api registration.API, reason, format string, args ...any) attachment {
@@ -49,27 +52,67 @@ func detached(reason, format string, args ...any) attachment {
 	return attachment{status: metav1.ConditionFalse, reason: reason, message: view.Clip(fmt.Sprintf(format, args...))}
 }
 
-// judgeUserHPA checks the HPA that spec.hpa.name names, which is nil if there is none.
+func judgeJob(snapshot *view.Snapshot) attachment {
+	ref := target.RefOf(snapshot.Scaler)
+	if stopped := snapshot.Target.Stopped; stopped != nil {
+		return detached(stopped.Reason, "%s", stopped.Message)
+	}
+	if left, ok := snapshot.Target.PodsLeft.Get(); ok && left < snapshot.Replicas {
+		return attached("", "", reasonJob, "%s has no HPA: Weir sets its parallelism, but it runs fewer pods, since it has fewer completions to go", ref)
+	}
+	return attached("", "", reasonJob, "%s has no HPA: Weir sets its parallelism", ref)
+}
+
+// judgeGenerated compares the generated HPA as it is stored with what was asked for.
+func judgeGenerated(scaler *v1alpha1.Scaler, api registration.API, stored, wanted *autoscalingv2.HorizontalPodAutoscaler) attachment {
+	result := attached(wanted.Name, api, reasonGenerated, "the generated HPA %q scales %s", wanted.Name, target.RefOf(scaler))
+	if !ptr.Equal(stored.Spec.MinReplicas, wanted.Spec.MinReplicas) || stored.Spec.MaxReplicas != wanted.Spec.MaxReplicas {
+		result.overrideReason = "HPAAltered"
+		result.override = fmt.Sprintf("the API server stores HPA %q with other bounds than Weir writes; exempt it from the mutating admission webhook or policy that sets them", wanted.Name)
+	}
+	return result
+}
+
+// judgeWrites detaches a Scaler whose count the scale controller cannot write, since it could neither wake nor sleep.
+func judgeWrites(result attachment, scaler *v1alpha1.Scaler) attachment {
+	report := ptr.Deref(scaler.Status.Target, v1alpha1.TargetStatus{})
+	if failed := meta.FindStatusCondition(report.Conditions, v1alpha1.ConditionScaleFailed); failed != nil && result.status == metav1.ConditionTrue {
+		result.status, result.reason, result.message = metav1.ConditionFalse, failed.Reason, failed.Message
+	}
+	return result
+}
+
+// judgeUserHPA checks the user's own HPA, which is nil if the one in spec.hpa.name is missing.
 func judgeUserHPA(scaler *v1alpha1.Scaler, hpa *autoscalingv2.HorizontalPodAutoscaler) attachment {
-	name, ref := view.UserHPAName(scaler), target.RefOf(scaler)
-	switch {
-	case hpa == nil:
+	if hpa == nil {
 		return detached(reasonHPANotFound, "HPA %q does not exist in namespace %q; create it, or remove spec.hpa.name to have one generated",
-			name, scaler.Namespace)
+			view.UserHPAName(scaler), scaler.Namespace)
+	}
+	name, ref := hpa.Name, target.RefOf(scaler)
+	figure, figureAsObject := view.FigureRead(hpa, scaler)
+	follows := view.FollowsScaler(hpa, scaler.Name)
+	switch {
 	case view.TargetOf(hpa) != ref:
 		return detached(reasonHPAWrongTarget, "HPA %q scales %s of %q, not %s of %q; give it and the Scaler the same scaleTargetRef",
 			name, view.TargetOf(hpa), hpa.Spec.ScaleTargetRef.APIVersion, ref, scaler.Spec.ScaleTargetRef.APIVersion)
-	case !view.FollowsScaler(hpa, scaler.Name):
-		return detached(reasonHPAWrongMetric, "HPA %q does not follow this Scaler; give it the External metric %q with the selector %s=%s and an AverageValue target of 1",
-			name, v1alpha1.MetricDesiredReplicas, v1alpha1.ScalerSelectorLabel, scaler.Name)
+	case !follows && figure == "":
+		return detached(reasonHPAWrongMetric, "HPA %q does not follow this Scaler; give it the External metric %q with the selector %s=%s and an AverageValue target of 1, "+
+			"or a figure such as %q, selected by that label and at most the name of one of the sources",
+			name, v1alpha1.MetricDesiredReplicas, v1alpha1.ScalerSelectorLabel, scaler.Name, v1alpha1.MetricPending)
 	}
 	api := registration.External
-	if view.FollowsByObjectMetric(hpa, scaler.Name) {
+	if view.FollowsByObjectMetric(hpa, scaler.Name) || !follows && figureAsObject {
 		api = registration.Custom
 	}
 	result := attached(name, api, reasonUserHPA, "your HPA %q scales %s", name, ref)
-	if ways := waysToOverride(scaler, hpa); len(ways) > 0 {
-		result.override = fmt.Sprintf("HPA %q %s", name, strings.Join(ways, ". It also "))
+	ways := waysToOverride(scaler, hpa)
+	if !follows {
+		result = attached(name, api, reasonUserHPAOwnCount, "your HPA %q scales %s on %q: Weir wakes it and puts it to sleep, and status.desiredReplicas is otherwise not applied",
+			name, ref, figure)
+		ways = limitsIgnored(scaler, hpa)
+	}
+	if len(ways) > 0 {
+		result.overrideReason, result.override = "UserHPASettings", fmt.Sprintf("HPA %q %s", name, strings.Join(ways, ". It also "))
 	}
 	return result
 }
@@ -91,6 +134,30 @@ func judgeMetricsAPI(result attachment, standing registration.Standing) attachme
 	result.status, result.reason = metav1.ConditionFalse, reasonMetricsAPITaken
 	result.message = fmt.Sprintf("HPA %q cannot reach Weir, because %s; %s", result.hpa, obstacle, remedy)
 	return result
+}
+
+// limitsIgnored names the Scaler's settings that are lost on an HPA which works out its own count.
+func limitsIgnored(scaler *v1alpha1.Scaler, hpa *autoscalingv2.HorizontalPodAutoscaler) []string {
+	var ignored []string
+	note := func(set bool, setting string) {
+		if set {
+			ignored = append(ignored, setting)
+		}
+	}
+	spec := &scaler.Spec
+	pause, _ := decision.PauseOf(scaler) // The adapter reports a bad value.
+	note(pause != decision.Pause{} && pause.At.Or(1) > 0, "the paused annotation")
+	note(spec.MinReplicas > ptr.Deref(hpa.Spec.MinReplicas, 1), "spec.minReplicas")
+	note(spec.MaxReplicas < hpa.Spec.MaxReplicas, "spec.maxReplicas")
+	note(len(spec.Schedules) > 0, "spec.schedules")
+	note(len(spec.Downstream) > 0, "spec.downstream")
+	note(spec.Pool != nil, "spec.pool")
+	note(spec.Pace != nil && (spec.Pace.Up.Step != nil || spec.Pace.Down.Step != nil), "spec.pace")
+	if len(ignored) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("works out its own count, and does not keep to %s; set the same limits on it, or give it the metric %q instead",
+		strings.Join(ignored, ", "), v1alpha1.MetricDesiredReplicas)}
 }
 
 func waysToOverride(scaler *v1alpha1.Scaler, hpa *autoscalingv2.HorizontalPodAutoscaler) (ways []string) {

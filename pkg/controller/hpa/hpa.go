@@ -25,10 +25,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/weir-autoscaler/weir/internal/decode"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/controller/registration"
 	"github.com/weir-autoscaler/weir/pkg/controller/view"
 	"github.com/weir-autoscaler/weir/pkg/decision"
+	"github.com/weir-autoscaler/weir/pkg/shard"
 	"github.com/weir-autoscaler/weir/pkg/target"
 )
 
@@ -37,6 +39,8 @@ const (
 	// recheckDetached catches what no watch announces: a quota that was raised, or a
 	// named HPA that is on some other target.
 	recheckDetached = 15 * time.Second
+	// writeTimeout leaves time to report a write that hangs.
+	writeTimeout = view.ReconcileTimeout - 5*time.Second
 )
 
 type reconciler struct {
@@ -54,9 +58,9 @@ func Add(mgr manager.Manager, scalers *view.View, options registration.Options) 
 		return !equality.Semantic.DeepEqual(update.ObjectOld.(*apiregistrationv1.APIService).Spec.Service,
 			update.ObjectNew.(*apiregistrationv1.APIService).Spec.Service)
 	}}
-	return scalers.Controller(mgr, "hpa", workers).
-		Watches(&apiregistrationv1.APIService{}, everyScaler, builder.WithPredicates(predicate.NewPredicateFuncs(registration.IsMetricsAPIService), changedHands)).
-		Complete(&reconciler{view: scalers, client: mgr.GetClient(), registration: options})
+	b := scalers.Controller(mgr, "hpa", workers).
+		Watches(&apiregistrationv1.APIService{}, everyScaler, builder.WithPredicates(predicate.NewPredicateFuncs(registration.IsMetricsAPIService), changedHands))
+	return view.Complete(b, &reconciler{view: scalers, client: mgr.GetClient(), registration: options}, view.ReconcileTimeout)
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -68,15 +72,26 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	var result attachment
 	var unusable *target.Error
 	snapshot, err := r.view.Look(ctx, scaler)
+	writing, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
 	switch {
 	case errors.As(err, &unusable):
 		result = detached(unusable.Reason, "%s", unusable.Message)
 		// The target may only be out of sight for a moment, so its HPA stays.
-		err = r.removeGenerated(ctx, scaler, unusable.Reason != target.ReasonTaken && wantsGenerated(scaler))
+		if err = nil; unusable.Reason != decode.Reason && unusable.Reason != shard.ReasonForbidden {
+			err = r.removeGenerated(writing, scaler, unusable.Reason != target.ReasonTaken && wantsGenerated(scaler))
+		}
 	case err == nil:
-		result, err = r.attach(ctx, &snapshot)
+		result, err = r.attach(writing, &snapshot)
 	}
-	if err != nil {
+	switch {
+	case view.Refused(err):
+		result = detached(reasonHPARefused, "the API server refuses a change to an HPA; check the admission policies and Weir's RBAC: %v", err)
+	case apierrors.IsInternalError(err) || apierrors.IsTimeout(err) || errors.Is(err, context.DeadlineExceeded):
+		// This is how a webhook that is down or slow shows. It may pass, so it is tried again soon.
+		result = detached(reasonHPAWriteFailed, "the generated HPA cannot be written; check the API server and its admission webhooks: %v", err)
+		return view.Outcome(0, errors.Join(err, r.report(ctx, scaler, result)))
+	case err != nil:
 		return view.Outcome(0, err)
 	}
 	var wait time.Duration
@@ -96,8 +111,15 @@ func wantsGenerated(scaler *v1alpha1.Scaler) bool {
 func (r *reconciler) attach(ctx context.Context, snapshot *view.Snapshot) (attachment, error) {
 	scaler, ref := snapshot.Scaler, target.RefOf(snapshot.Scaler)
 	// Two HPAs on the same pods block each other.
-	if err := r.removeGenerated(ctx, scaler, wantsGenerated(scaler) && snapshot.Rival == ""); err != nil {
+	if err := r.removeGenerated(ctx, scaler, wantsGenerated(scaler) && snapshot.Rival == "" && !snapshot.Adopted); err != nil {
 		return attachment{}, err
+	}
+	if !scaler.Spec.DryRun {
+		for _, orphan := range snapshot.Orphans {
+			if err := r.remove(ctx, scaler, orphan); err != nil {
+				return attachment{}, err
+			}
+		}
 	}
 	standing, err := registration.Survey(ctx, r.client, r.registration)
 	if err != nil {
@@ -108,10 +130,12 @@ func (r *reconciler) attach(ctx context.Context, snapshot *view.Snapshot) (attac
 	case scaler.Spec.DryRun:
 		return attached("", "", reasonDryRun, "this is a dry run: Weir keeps no HPA for %s and writes no count", ref), nil
 	case scaler.Spec.ScaleTargetRef.IsJob():
-		return attached("", "", reasonJob, "%s has no HPA: Weir sets its parallelism", ref), nil
+		return judgeJob(snapshot), nil
 	case snapshot.Rival != "":
 		return detached(reasonOtherHPA, "%s is scaled by HPA %q, so Weir only wakes it; delete that HPA, make it the only one and name it in spec.hpa.name, or set dryRun",
 			ref, snapshot.Rival), nil
+	case snapshot.Adopted:
+		result = judgeUserHPA(scaler, snapshot.Own)
 	case wantsGenerated(scaler):
 		result, err = r.keepGenerated(ctx, snapshot, standing.Route())
 	default:
@@ -134,12 +158,19 @@ func (r *reconciler) removeGenerated(ctx context.Context, scaler *v1alpha1.Scale
 		if keep && hpa.Name == view.GeneratedName(scaler) && view.TargetOf(hpa) == target.RefOf(scaler) {
 			continue
 		}
-		switch err := r.client.Delete(ctx, hpa.DeepCopy(), client.Preconditions{UID: &hpa.UID}); {
-		case err == nil:
-			r.view.Events.Eventf(scaler, nil, corev1.EventTypeNormal, "HPARemoved", "Delete", "removed the generated HPA %q", hpa.Name)
-		case !apierrors.IsNotFound(err):
-			return fmt.Errorf("deleting HPA %s: %w", hpa.Name, err)
+		if err := r.remove(ctx, scaler, hpa); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+func (r *reconciler) remove(ctx context.Context, scaler *v1alpha1.Scaler, hpa *autoscalingv2.HorizontalPodAutoscaler) error {
+	switch err := r.client.Delete(ctx, hpa.DeepCopy(), client.Preconditions{UID: &hpa.UID}); {
+	case err == nil:
+		r.view.Events.Eventf(scaler, nil, corev1.EventTypeNormal, "HPARemoved", "Delete", "removed the generated HPA %q", hpa.Name)
+	case !apierrors.IsNotFound(err):
+		return fmt.Errorf("deleting HPA %s: %w", hpa.Name, err)
 	}
 	return nil
 }
@@ -151,37 +182,56 @@ func (r *reconciler) keepGenerated(ctx context.Context, snapshot *view.Snapshot,
 	if err != nil {
 		return attachment{}, err
 	}
-	err = r.store(ctx, snapshot.Own, wanted)
-	if !apierrors.IsInvalid(err) && !apierrors.IsForbidden(err) {
-		return attached(wanted.Name, api, reasonGenerated, "the generated HPA %q scales %s", wanted.Name, target.RefOf(scaler)), err
+	stored, err := r.store(ctx, snapshot.Own, wanted.DeepCopy())
+	if err == nil {
+		r.announceOverride(snapshot, stored)
+		return judgeGenerated(scaler, api, stored, wanted), nil
 	}
-	result := detached(reasonHPARefused, "the API server refuses the generated HPA; check spec.hpa and the namespace's quota: %v", err)
+	if !view.Refused(err) {
+		return attachment{}, err
+	}
+	result := detached(reasonHPARefused, "the API server refuses the generated HPA; check spec.hpa, the namespace's quota and the admission policies: %v", err)
 	if snapshot.Own == nil {
 		return result, nil
 	}
 	// The last HPA that was accepted goes on scaling, and a pause must still bind it.
 	result.hpa = wanted.Name
 	if stored := snapshot.Own.DeepCopy(); *stored.Spec.MinReplicas != lowest || stored.Spec.MaxReplicas != highest {
-		stored.Spec.MinReplicas, stored.Spec.MaxReplicas = &lowest, highest
-		if err := r.client.Update(ctx, stored); !apierrors.IsForbidden(err) {
+		stored.ManagedFields, stored.Spec.MinReplicas, stored.Spec.MaxReplicas = nil, &lowest, highest
+		if err := r.client.Update(ctx, stored); !view.Refused(err) {
 			return result, err
 		}
 	}
 	return result, nil
 }
 
-func (r *reconciler) store(ctx context.Context, stored, wanted *autoscalingv2.HorizontalPodAutoscaler) error {
+// announceOverride says so when new bounds move the count, which an HPA does whatever its behavior.
+func (r *reconciler) announceOverride(snapshot *view.Snapshot, stored *autoscalingv2.HorizontalPodAutoscaler) {
+	before, attached := snapshot.HPA.Get()
+	lowest, highest := *stored.Spec.MinReplicas, stored.Spec.MaxReplicas
+	if !attached || snapshot.Replicas == 0 || before.Min == lowest && before.Max == highest {
+		return
+	}
+	count := min(max(snapshot.Replicas, lowest), highest)
+	if note := snapshot.BehaviorOverridden(count); note != "" {
+		r.view.Events.Eventf(snapshot.Scaler, nil, corev1.EventTypeNormal, "BehaviorOverridden", "Update",
+			"the HPA's bounds are now %d to %d, which takes %s from %d to %d; %s", lowest, highest, target.RefOf(snapshot.Scaler), snapshot.Replicas, count, note)
+	}
+}
+
+// store returns the HPA as the API server has it.
+func (r *reconciler) store(ctx context.Context, stored, wanted *autoscalingv2.HorizontalPodAutoscaler) (*autoscalingv2.HorizontalPodAutoscaler, error) {
 	if stored == nil {
-		return r.client.Create(ctx, wanted)
+		return wanted, r.client.Create(ctx, wanted)
 	}
 	if upToDate(stored, wanted) {
-		return nil
+		return stored, nil
 	}
 	hpa := stored.DeepCopy()
-	hpa.Spec = wanted.Spec
+	hpa.ManagedFields, hpa.Spec = nil, wanted.Spec
 	hpa.Labels, hpa.Annotations = labels.Merge(hpa.Labels, wanted.Labels), labels.Merge(hpa.Annotations, wanted.Annotations)
 	klog.FromContext(ctx).V(1).Info("Updating the HPA", "min", *hpa.Spec.MinReplicas, "max", hpa.Spec.MaxReplicas)
-	return r.client.Update(ctx, hpa)
+	return hpa, r.client.Update(ctx, hpa)
 }
 
 func (r *reconciler) checkUserHPA(ctx context.Context, scaler *v1alpha1.Scaler) (attachment, error) {
@@ -194,16 +244,13 @@ func (r *reconciler) checkUserHPA(ctx context.Context, scaler *v1alpha1.Scaler) 
 }
 
 func (r *reconciler) report(ctx context.Context, scaler *v1alpha1.Scaler, result attachment) error {
+	result = judgeWrites(result, scaler)
 	return r.view.Report(ctx, scaler, func(status *v1alpha1.TargetStatus) {
 		status.ObservedGeneration, status.HPA = scaler.Generation, result.hpa
 		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
 			Type: v1alpha1.ConditionAttached, Status: result.status, ObservedGeneration: scaler.Generation,
 			Reason: result.reason, Message: result.message,
 		})
-		reason := ""
-		if result.override != "" {
-			reason = "UserHPASettings"
-		}
-		view.SetTrouble(status, scaler, v1alpha1.ConditionHPAMayOverride, reason, result.override)
+		view.SetTrouble(status, scaler, v1alpha1.ConditionHPAMayOverride, result.overrideReason, result.override)
 	})
 }

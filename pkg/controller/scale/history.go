@@ -10,8 +10,6 @@ import (
 )
 
 const (
-	// hpaWriter is the HPA controller's name in managedFields.
-	hpaWriter = "kube-controller-manager"
 	// strikesToContest tells a tool from a deployment or a person's one-off change.
 	strikesToContest = 3
 	// strikeMemory outlasts the ten minutes at which deploy tools commonly sync.
@@ -22,6 +20,21 @@ const (
 	longestBackoffUp   = 15 * time.Second
 	longestBackoffDown = 2 * time.Minute
 )
+
+func longestBackoff(grows bool) time.Duration {
+	if grows {
+		return longestBackoffUp
+	}
+	return longestBackoffDown
+}
+
+// writer is who last set a target's count.
+type writer struct {
+	// manager is its name in managedFields, or empty if that is not on record.
+	manager string
+	// throughScale says that it used /scale, and isHPA that it is known to be the HPA controller.
+	throughScale, isHPA bool
+}
 
 // history is what has happened to one target's count. It takes time as an argument.
 type history struct {
@@ -34,12 +47,12 @@ type history struct {
 	// strikes counts the times that something moved the count from where it belonged.
 	strikes    int
 	lastStrike time.Time
-	writer     string
+	writer     writer
 }
 
 // observe takes in the target's state, fills in s.UnappliedFor, and returns what
-// ShouldWrite makes of it. writer is the field manager of the count.
-func (h *history) observe(s *decision.Situation, writer string) (decision.Write, bool) {
+// ShouldWrite makes of it.
+func (h *history) observe(s *decision.Situation, writer writer) (decision.Write, bool) {
 	before, seen := h.replicas.Get()
 	moved := seen && before != s.Replicas
 	switch published, ok := s.Published(); {
@@ -78,19 +91,22 @@ func goalOf(s *decision.Situation) known.Value[int32] {
 	if err != nil || pause != (decision.Pause{}) {
 		return pause.At
 	}
-	if published, ok := s.Published(); ok {
+	hpa, attached := s.HPA.Get()
+	if published, ok := s.Published(); ok && (published == 0 || attached && !hpa.Independent || s.Scaler.Spec.ScaleTargetRef.IsJob()) {
 		return known.Of(published)
 	}
 	return known.Value[int32]{}
 }
 
-// isStranger reports whether a writer is neither Weir nor the HPA. One that is not on
-// record may be the HPA only if that has reasons of its own.
-func isStranger(writer string, s *decision.Situation) bool {
-	if writer == "" {
-		return s.Scaler.Spec.HPA == nil
+// isStranger reports whether a writer is neither Weir nor the HPA. An HPA with settings of
+// the user's has reasons of its own, and so is taken for any writer that it could be.
+func isStranger(w writer, s *decision.Situation) bool {
+	if w.isHPA || w.manager == v1alpha1.ControllerName {
+		return false
 	}
-	return writer != hpaWriter && writer != v1alpha1.ControllerName
+	hpa, _ := s.HPA.Get()
+	plain := s.Scaler.Spec.HPA == nil && hpa.Generated || s.Scaler.Spec.ScaleTargetRef.IsJob()
+	return plain || w.manager != "" && !w.throughScale
 }
 
 // backoff is how much longer a write must wait, so that a fight is not a tight loop.
@@ -98,11 +114,7 @@ func (h *history) backoff(now time.Time, grows bool) time.Duration {
 	if h.strikes < strikesToContest {
 		return 0
 	}
-	longest := longestBackoffDown
-	if grows {
-		longest = longestBackoffUp
-	}
-	delay := min(firstBackoff<<min(h.strikes-strikesToContest, 10), longest)
+	delay := min(firstBackoff<<min(h.strikes-strikesToContest, 10), longestBackoff(grows))
 	return max(h.lastStrike.Add(delay).Sub(now), 0)
 }
 
@@ -112,10 +124,10 @@ func (h *history) contest(workload fmt.Stringer) (reason, message string) {
 	switch {
 	case h.strikes < strikesToContest:
 		return "", ""
-	case h.writer == hpaWriter:
+	case h.writer.isHPA:
 		return "HPAOverrides", fmt.Sprintf("an HPA keeps undoing the count that Weir writes to %s, so Weir is backing off; check that HPA's other metrics and behavior", workload)
-	case h.writer == "":
+	case h.writer.manager == "":
 		return "OtherWriter", fmt.Sprintf("something keeps setting the replica count of %s, so Weir is backing off; find it with kubectl get --show-managed-fields, and %s", workload, remedy)
 	}
-	return "OtherWriter", fmt.Sprintf("%q keeps setting the replica count of %s, so Weir is backing off; %s", h.writer, workload, remedy)
+	return "OtherWriter", fmt.Sprintf("%q keeps setting the replica count of %s, so Weir is backing off; %s", h.writer.manager, workload, remedy)
 }

@@ -11,11 +11,13 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/target"
 )
 
+var hpaWriter = writer{manager: "k3s", throughScale: true, isHPA: true}
+
 // timeline drives a history as the reconciler does.
 type timeline struct {
 	history
 	decision.Situation
-	lastWriter string
+	lastWriter writer
 	writes     int
 }
 
@@ -34,7 +36,7 @@ func (l *timeline) publish(count int32) {
 	l.pass(0)
 }
 
-func (l *timeline) set(writer string, replicas int32) {
+func (l *timeline) set(writer writer, replicas int32) {
 	l.Replicas, l.lastWriter = replicas, writer
 	l.pass(0)
 }
@@ -44,7 +46,7 @@ func (l *timeline) pass(d time.Duration) {
 	situation := l.Situation
 	if write, ok := l.observe(&situation, l.lastWriter); ok && l.backoff(l.Now, write.Replicas > l.Replicas) == 0 {
 		l.wrote(write.Replicas)
-		l.Replicas, l.lastWriter = write.Replicas, v1alpha1.ControllerName
+		l.Replicas, l.lastWriter = write.Replicas, writer{manager: v1alpha1.ControllerName, throughScale: true}
 		l.writes++
 	}
 }
@@ -62,7 +64,7 @@ func TestAFightIsSlowAndEndsWhenTheToolStops(t *testing.T) {
 		l := newTimeline(c.published, c.published)
 		for range time.Hour / time.Second {
 			if l.Replicas != c.theirs {
-				l.set("argocd-controller", c.theirs)
+				l.set(writer{manager: "argocd-controller"}, c.theirs)
 			}
 			l.pass(time.Second)
 		}
@@ -79,15 +81,15 @@ func TestAFightIsSlowAndEndsWhenTheToolStops(t *testing.T) {
 }
 
 func TestAToolThatFightsOnlyTheHPAIsNamed(t *testing.T) {
-	for writer, want := range map[string]string{"kustomize-controller": `"kustomize-controller"`, "": "something keeps"} {
+	for manager, want := range map[string]string{"kustomize-controller": `"kustomize-controller"`, "": "something keeps"} {
 		l := newTimeline(10, 10)
 		for range strikesToContest {
 			l.pass(10 * time.Minute)
-			l.set(writer, 2)
+			l.set(writer{manager: manager}, 2)
 			l.set(hpaWriter, 10)
 		}
 		if !strings.Contains(l.contested(), want) {
-			t.Errorf("writer %q: the condition says %q", writer, l.contested())
+			t.Errorf("writer %q: the condition says %q", manager, l.contested())
 		}
 	}
 }
@@ -102,9 +104,14 @@ func TestOrdinaryScalingIsNoContest(t *testing.T) {
 			l.set(hpaWriter, 10)
 		},
 		"the HPA's other metric": func(l *timeline) { l.set(hpaWriter, 30); l.set(hpaWriter, 10) },
+		"an HPA of the user's, under a name not on record": func(l *timeline) {
+			l.HPA = known.Of(decision.HPA{Min: 1, Max: 50})
+			l.set(writer{manager: "vpa-recommender", throughScale: true}, 30)
+			l.set(writer{manager: "vpa-recommender", throughScale: true}, 10)
+		},
 		"by hand while paused": func(l *timeline) {
 			l.Scaler.Annotations = map[string]string{v1alpha1.PausedAnnotation: "true"}
-			l.set("kubectl", l.Replicas+1)
+			l.set(writer{manager: "kubectl"}, l.Replicas+1)
 			l.publish(l.Replicas)
 		},
 	} {

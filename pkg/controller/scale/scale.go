@@ -4,6 +4,7 @@
 package scale
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/events"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -45,9 +47,26 @@ var writes = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpt
 	Help: "Replica counts that the controller wrote itself, by why the HPA could not.",
 }, []string{"reason"})
 
+// scalerView is the part of a view.View that is used.
+type scalerView interface {
+	Scaler(context.Context, client.ObjectKey) (*v1alpha1.Scaler, error)
+	Look(context.Context, *v1alpha1.Scaler) (view.Snapshot, error)
+	Report(context.Context, *v1alpha1.Scaler, func(*v1alpha1.TargetStatus)) error
+}
+
+// tracker is the part of a target.Tracker that is used.
+type tracker interface {
+	Scalers(context.Context, target.Ref) ([]v1alpha1.Scaler, error)
+	Get(context.Context, *v1alpha1.Scaler) (target.State, error)
+	SetReplicas(ctx context.Context, scaler *v1alpha1.Scaler, state target.State, replicas int32, fieldManager string) error
+	Forget(client.ObjectKey)
+}
+
 type reconciler struct {
-	view *view.View
-	live client.Reader
+	view    scalerView
+	targets tracker
+	events  events.EventRecorder
+	live    client.Reader
 
 	mu       sync.Mutex
 	memories map[client.ObjectKey]*memory
@@ -63,13 +82,19 @@ type memory struct {
 	// unreported is a write that status and Events do not show yet, and message its cause.
 	unreported *v1alpha1.ScaleWrite
 	message    string
+	failed     failures
+	// sleepDelay is why the target still runs, though it is decided to sleep.
+	sleepDelay decision.Problem
+	// left is a target that the Scaler has left, until that has been released.
+	left *leftTarget
 }
 
 // Add runs the controller in mgr.
 func Add(mgr manager.Manager, scalers *view.View) error {
-	return scalers.Controller(mgr, "scale", workers).
-		Watches(&v1alpha1.Scaler{}, handler.Funcs{UpdateFunc: hurryIncreases}).
-		Complete(&reconciler{view: scalers, live: mgr.GetAPIReader(), memories: map[client.ObjectKey]*memory{}})
+	b := scalers.Controller(mgr, "scale", workers).Watches(&v1alpha1.Scaler{}, handler.Funcs{UpdateFunc: hurryIncreases})
+	return view.Complete(b, &reconciler{
+		view: scalers, targets: scalers.Targets, events: scalers.Events, live: mgr.GetAPIReader(), memories: map[client.ObjectKey]*memory{},
+	}, view.ReconcileTimeout)
 }
 
 func hurryIncreases(_ context.Context, update event.UpdateEvent, queue view.Queue) {
@@ -90,7 +115,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	wait, err := r.reconcile(ctx, request.NamespacedName)
 	result, retry := view.Outcome(wait, err)
 	if err == nil {
-		// Only a write that failed keeps its place in the queue.
+		// Only a write that lost a race keeps its place in the queue.
 		result.Priority = new(routinePriority)
 	}
 	return result, retry
@@ -103,23 +128,31 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (reque
 	}
 	m := r.recall(key)
 	if m.abandoned(scaler) {
-		if done, err := r.release(ctx, m); !done {
-			return view.CacheLag, err
-		}
-		*m = memory{}
+		*m = memory{left: &leftTarget{alias: m.held, overwritten: m.overwritten}}
 	}
+	retry := r.release(ctx, m)
 	if scaler == nil {
-		r.forget(key)
-		return 0, nil
+		if m.left == nil {
+			r.forget(key)
+		}
+		return retry, nil
 	}
+	wait, err := r.follow(ctx, scaler, m)
+	return sooner(wait, retry), err
+}
 
+// sooner takes 0 for never.
+func sooner(x, y time.Duration) time.Duration { return min(cmp.Or(x, y), cmp.Or(y, x)) }
+
+func (r *reconciler) follow(ctx context.Context, scaler *v1alpha1.Scaler, m *memory) (requeueAfter time.Duration, err error) {
 	snapshot, err := r.view.Look(ctx, scaler)
 	var unusable *target.Error
 	switch taken := errors.As(err, &unusable) && unusable.Reason == target.ReasonTaken; {
 	case taken || scaler.Spec.DryRun:
-		*m = memory{}
+		*m = memory{left: m.left}
 		return 0, r.report(ctx, scaler, m)
 	case unusable != nil:
+		m.failed, m.sleepDelay = failures{}, decision.Problem{}
 		return 0, r.report(ctx, scaler, m) // The hpa controller says what is wrong.
 	case err != nil:
 		return 0, err
@@ -131,10 +164,18 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (reque
 }
 
 func (r *reconciler) converge(ctx context.Context, snapshot *view.Snapshot, m *memory) (requeueAfter time.Duration, err error) {
-	write, wanted := m.observe(&snapshot.Situation, snapshot.Target.Writer)
+	state := &snapshot.Target
+	write, wanted := m.observe(&snapshot.Situation, writer{state.Writer, state.WrittenThroughScale, snapshot.WrittenByHPA()})
+	grows := write.Replicas > snapshot.Replicas
+	// A suspended Job needs its parallelism once it is resumed. One that is over never does.
+	wanted = wanted && (!grows || state.Stopped == nil || state.Stopped.Reason == target.ReasonJobSuspended)
+	m.sleepDelay, _ = snapshot.SleepDelay()
+	if _, fresh := snapshot.Published(); fresh && !wanted {
+		m.failed = failures{}
+	}
 	wait := snapshot.RequeueAfter()
 	if wanted {
-		if wait = m.backoff(snapshot.Now, write.Replicas > snapshot.Replicas); wait == 0 {
+		if wait = max(m.backoff(snapshot.Now, grows), m.failed.retryAfter(snapshot.Now, grows)); wait == 0 {
 			// Reporting waits for another turn, behind any other wakes in the queue.
 			return view.CacheLag, r.write(ctx, snapshot, write, m)
 		}
@@ -155,13 +196,17 @@ func (r *reconciler) write(ctx context.Context, snapshot *view.Snapshot, write d
 			return client.IgnoreNotFound(err)
 		}
 	}
-	if err := r.view.Targets.SetReplicas(ctx, scaler, snapshot.Target, write.Replicas, v1alpha1.ControllerName); err != nil {
-		err = fmt.Errorf("cannot scale %s to %d: %w", ref, write.Replicas, err)
-		if !apierrors.IsConflict(err) && ctx.Err() == nil {
-			r.view.Events.Eventf(scaler, nil, corev1.EventTypeWarning, "ScaleFailed", "Scale", "%s", view.Clip(err.Error()))
+	if err := r.targets.SetReplicas(ctx, scaler, snapshot.Target, write.Replicas, v1alpha1.ControllerName); err != nil {
+		if apierrors.IsConflict(err) || ctx.Err() != nil {
+			return err
 		}
-		return err
+		// The queue's own back-off would not do: every change to the Scaler cuts that short.
+		m.failed.add(time.Now(), err)
+		klog.FromContext(ctx).Error(err, "Cannot scale", "target", ref.String(), "to", write.Replicas)
+		r.events.Eventf(scaler, nil, corev1.EventTypeWarning, "ScaleFailed", "Scale", "%s", view.Clip(fmt.Sprintf("cannot scale %s to %d: %v", ref, write.Replicas, err)))
+		return r.report(ctx, scaler, m)
 	}
+	m.failed = failures{}
 	r.announce(scaler, m)
 	m.wrote(write.Replicas)
 	m.overwritten = snapshot.Target.ResourceVersion
@@ -180,6 +225,9 @@ func (r *reconciler) report(ctx context.Context, scaler *v1alpha1.Scaler, m *mem
 		}
 		reason, message := m.contest(target.RefOf(scaler))
 		view.SetTrouble(status, scaler, v1alpha1.ConditionContested, reason, message)
+		reason, message = m.failed.trouble(target.RefOf(scaler))
+		view.SetTrouble(status, scaler, v1alpha1.ConditionScaleFailed, reason, message)
+		view.SetTrouble(status, scaler, v1alpha1.ConditionSleepDelayed, m.sleepDelay.Reason, m.sleepDelay.Message)
 	})
 	if err == nil {
 		m.unreported = nil
@@ -190,7 +238,7 @@ func (r *reconciler) report(ctx context.Context, scaler *v1alpha1.Scaler, m *mem
 // announce records the Event of the last write, once.
 func (r *reconciler) announce(scaler *v1alpha1.Scaler, m *memory) {
 	if m.message != "" {
-		r.view.Events.Eventf(scaler, nil, corev1.EventTypeNormal, m.unreported.Reason, "Scale", "%s", view.Clip(m.message))
+		r.events.Eventf(scaler, nil, corev1.EventTypeNormal, m.unreported.Reason, "Scale", "%s", view.Clip(m.message))
 		m.message = ""
 	}
 }

@@ -22,16 +22,19 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
 
+// ReconcileTimeout is the longest that one Scaler's reconcile may take.
+const ReconcileTimeout = 30 * time.Second
+
 // Queue is a controller's queue of Scalers.
 type Queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // Controller begins a controller that is run whenever a Scaler's Snapshot may have
-// changed. Its workers are its budget: the most requests that it has open at once.
+// changed. Finish it with Complete.
 func (v *View) Controller(mgr manager.Manager, name string, workers int) *builder.Builder {
 	return builder.ControllerManagedBy(mgr).Named(name).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
-			ReconciliationTimeout:   30 * time.Second,
+			ReconciliationTimeout:   ReconcileTimeout,
 			// The default backs off for a quarter of an hour, in which nothing would wake.
 			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 15*time.Second),
 		}).
@@ -102,6 +105,7 @@ func requestsFor(scalers []v1alpha1.Scaler) []reconcile.Request {
 // hpaEdited leaves out the status that the HPA controller writes at its syncs.
 func hpaEdited(update event.UpdateEvent) bool {
 	before, after := update.ObjectOld.(*autoscalingv2.HorizontalPodAutoscaler), update.ObjectNew.(*autoscalingv2.HorizontalPodAutoscaler)
-	return before.UID != after.UID || !equality.Semantic.DeepEqual(before.Spec, after.Spec) ||
+	return before.UID != after.UID || len(before.OwnerReferences) != len(after.OwnerReferences) ||
+		!equality.Semantic.DeepEqual(before.Spec, after.Spec) ||
 		!labels.Equals(before.Labels, after.Labels) || !labels.Equals(before.Annotations, after.Annotations)
 }

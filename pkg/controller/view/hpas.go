@@ -1,8 +1,10 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,20 +26,9 @@ const ScalerLabel = "autoscaling.weir.dev/scaler"
 const (
 	byTarget = "weir.hpa.target"
 	byScaler = "weir.hpa.scaler"
+	// suffixBytes of a hash end a generated HPA's name.
+	suffixBytes = 3
 )
-
-// TrimHPA is the cache's transform for HPAs. What it leaves can be written back.
-func TrimHPA(object any) (any, error) {
-	if hpa, ok := object.(*autoscalingv2.HorizontalPodAutoscaler); ok {
-		status := hpa.Status
-		hpa.ManagedFields, hpa.Status = nil, autoscalingv2.HorizontalPodAutoscalerStatus{}
-		if len(hpa.Spec.Metrics) > 1 {
-			// A pool has to know what the other metrics ask for.
-			hpa.Status.DesiredReplicas, hpa.Status.Conditions = status.DesiredReplicas, status.Conditions
-		}
-	}
-	return object, nil
-}
 
 func indexHPAs(ctx context.Context, indexer client.FieldIndexer) error {
 	err := indexer.IndexField(ctx, &autoscalingv2.HorizontalPodAutoscaler{}, byTarget, func(hpa client.Object) []string {
@@ -63,10 +54,10 @@ func TargetOf(hpa *autoscalingv2.HorizontalPodAutoscaler) target.Ref {
 // Scaler's UID, so no HPA that someone else made can have it.
 func GeneratedName(scaler *v1alpha1.Scaler) string {
 	sum := sha256.Sum256([]byte(scaler.UID))
-	return fmt.Sprintf("%s%x", generatedPrefix(scaler), sum[:3])
+	return fmt.Sprintf("%s%x", generatedPrefix(scaler.Name), sum[:suffixBytes])
 }
 
-func generatedPrefix(scaler *v1alpha1.Scaler) string { return "weir-" + scaler.Name + "-" }
+func generatedPrefix(scaler string) string { return "weir-" + scaler + "-" }
 
 // UserHPAName is spec.hpa.name, or empty.
 func UserHPAName(scaler *v1alpha1.Scaler) string {
@@ -76,7 +67,7 @@ func UserHPAName(scaler *v1alpha1.Scaler) string {
 // generatedFor includes HPAs made for an earlier Scaler of the same name, as a restore
 // from backup leaves them, but not a user's copy of one.
 func generatedFor(scaler *v1alpha1.Scaler, hpa *autoscalingv2.HorizontalPodAutoscaler) bool {
-	return hpa.Labels[ScalerLabel] == scaler.Name && strings.HasPrefix(hpa.Name, generatedPrefix(scaler)) &&
+	return hpa.Labels[ScalerLabel] == scaler.Name && strings.HasPrefix(hpa.Name, generatedPrefix(scaler.Name)) &&
 		hpa.Name != UserHPAName(scaler)
 }
 
@@ -92,63 +83,75 @@ func (v *View) listHPAs(ctx context.Context, namespace, index, key string) ([]au
 	return list.Items, err
 }
 
+// orphaned reports whether Weir generated an HPA for a Scaler that has since left it behind,
+// as kubectl delete --cascade=orphan does. A user's copy has a name of another form.
+func orphaned(hpa *autoscalingv2.HorizontalPodAutoscaler) bool {
+	suffix, named := strings.CutPrefix(hpa.Name, generatedPrefix(hpa.Labels[ScalerLabel]))
+	sum, err := hex.DecodeString(suffix)
+	return named && err == nil && len(sum) == suffixBytes && len(hpa.OwnerReferences) == 0
+}
+
+// readsScaler reports whether an HPA scales on a Scaler's count, or on one of its figures.
+func readsScaler(hpa *autoscalingv2.HorizontalPodAutoscaler, scaler *v1alpha1.Scaler) bool {
+	figure, _ := FigureRead(hpa, scaler)
+	return figure != "" || FollowsScaler(hpa, scaler.Name)
+}
+
 func (v *View) addHPAs(ctx context.Context, snapshot *Snapshot) error {
-	scaler := snapshot.Scaler
-	hpas, err := v.listHPAs(ctx, scaler.Namespace, byTarget, indexKey(target.RefOf(scaler)))
-	if err != nil {
-		return err
+	hpas, err := v.listHPAs(ctx, snapshot.Scaler.Namespace, byTarget, indexKey(target.RefOf(snapshot.Scaler)))
+	if err == nil {
+		snapshot.sortHPAs(hpas)
 	}
-	name, generated := UserHPAName(scaler), false
-	if name == "" {
-		name, generated = GeneratedName(scaler), true
-	}
+	return err
+}
+
+// sortHPAs tells the Scaler's own HPA from the others on its target.
+func (s *Snapshot) sortHPAs(hpas []autoscalingv2.HorizontalPodAutoscaler) {
+	scaler := s.Scaler
+	name := cmp.Or(UserHPAName(scaler), GeneratedName(scaler))
+	var others []*autoscalingv2.HorizontalPodAutoscaler
 	for i := range hpas {
 		switch hpa := &hpas[i]; {
 		case hpa.Name == name:
-			snapshot.Own = hpa
-		case !generatedFor(scaler, hpa):
-			// The cache has no order, and a message that changed would cost a write.
-			snapshot.Rival = max(snapshot.Rival, hpa.Name)
+			s.Own = hpa
+		case generatedFor(scaler, hpa):
+		case orphaned(hpa) && !readsScaler(hpa, scaler):
+			s.Orphans = append(s.Orphans, hpa)
+		default:
+			others = append(others, hpa)
 		}
 	}
-	if own := snapshot.Own; own != nil && snapshot.Rival == "" && FollowsScaler(own, scaler.Name) {
-		snapshot.HPA = known.Of(decision.HPA{
-			Min: ptr.Deref(own.Spec.MinReplicas, 1), Max: own.Spec.MaxReplicas, Generated: generated, Exact: exact(own.Spec.Behavior),
-		})
+	// An HPA that reads this Scaler needs no naming, unless spec.hpa asks for another.
+	asked := ptr.Deref(scaler.Spec.HPA, v1alpha1.HPA{})
+	if len(others) == 1 && asked.Name == "" && len(asked.Metrics) == 0 && asked.Behavior == nil && readsScaler(others[0], scaler) {
+		s.Own, s.Adopted, others = others[0], true, nil
 	}
-	return nil
+	for _, other := range others {
+		// The cache has no order, and a message that changed would cost a write.
+		s.Rival = max(s.Rival, other.Name)
+	}
+	own := s.Own
+	if own == nil || s.Rival != "" || !readsScaler(own, scaler) {
+		return
+	}
+	hpa := decision.HPA{
+		Min: ptr.Deref(own.Spec.MinReplicas, 1), Max: own.Spec.MaxReplicas, Exact: exact(own.Spec.Behavior),
+		Generated: asked.Name == "" && !s.Adopted,
+	}
+	if !hpa.Generated {
+		hpa.Independent, hpa.Behavior = !FollowsScaler(own, scaler.Name), own.Spec.Behavior
+	}
+	s.HPA = known.Of(hpa)
+}
+
+// WrittenByHPA reports whether the target's count is on record as the HPA controller's. Its
+// name differs between distributions, but is the one under which it writes the HPA's status.
+func (s *Snapshot) WrittenByHPA() bool {
+	return s.Own != nil && s.Target.WrittenThroughScale &&
+		slices.ContainsFunc(s.Own.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == s.Target.Writer })
 }
 
 func exact(behavior *autoscalingv2.HorizontalPodAutoscalerBehavior) bool {
 	return behavior != nil && behavior.ScaleUp != nil && behavior.ScaleUp.Tolerance != nil && behavior.ScaleUp.Tolerance.IsZero() &&
 		behavior.ScaleDown != nil && behavior.ScaleDown.Tolerance != nil && behavior.ScaleDown.Tolerance.IsZero()
-}
-
-// FollowsScaler reports whether an HPA has the metric that takes it to a Scaler's count.
-func FollowsScaler(hpa *autoscalingv2.HorizontalPodAutoscaler, scaler string) bool {
-	return FollowsByObjectMetric(hpa, scaler) || slices.ContainsFunc(hpa.Spec.Metrics, func(metric autoscalingv2.MetricSpec) bool {
-		external := metric.External
-		if external == nil || !strings.EqualFold(external.Metric.Name, v1alpha1.MetricDesiredReplicas) || !onePerReplica(external.Target) {
-			return false
-		}
-		selector, err := metav1.LabelSelectorAsSelector(external.Metric.Selector)
-		if err != nil {
-			return false
-		}
-		selected, _ := selector.RequiresExactMatch(v1alpha1.ScalerSelectorLabel)
-		return selected == scaler
-	})
-}
-
-// FollowsByObjectMetric reports whether an HPA reads a Scaler's count from the custom metrics API.
-func FollowsByObjectMetric(hpa *autoscalingv2.HorizontalPodAutoscaler, scaler string) bool {
-	described := autoscalingv2.CrossVersionObjectReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Scaler", Name: scaler}
-	return slices.ContainsFunc(hpa.Spec.Metrics, func(metric autoscalingv2.MetricSpec) bool {
-		object := metric.Object
-		return object != nil && object.DescribedObject == described && object.Metric.Name == v1alpha1.MetricDesiredReplicas && onePerReplica(object.Target)
-	})
-}
-
-func onePerReplica(target autoscalingv2.MetricTarget) bool {
-	return target.AverageValue != nil && target.AverageValue.CmpInt64(1) == 0
 }

@@ -47,7 +47,7 @@ func (v *View) Report(ctx context.Context, scaler *v1alpha1.Scaler, edit func(*v
 
 func (v *View) announce(ctx context.Context, scaler *v1alpha1.Scaler, condition metav1.Condition) {
 	severity := corev1.EventTypeWarning
-	if condition.Type == v1alpha1.ConditionAttached && condition.Status == metav1.ConditionTrue {
+	if condition.Type == v1alpha1.ConditionAttached && condition.Status == metav1.ConditionTrue || condition.Type == v1alpha1.ConditionSleepDelayed {
 		severity = corev1.EventTypeNormal
 	}
 	klog.FromContext(ctx).V(1).Info("Condition changed", "type", condition.Type, "status", condition.Status, "message", condition.Message)
@@ -74,6 +74,12 @@ func SetTrouble(status *v1alpha1.TargetStatus, scaler *v1alpha1.Scaler, conditio
 	meta.SetStatusCondition(&status.Conditions, metav1.Condition{
 		Type: conditionType, Status: metav1.ConditionTrue, ObservedGeneration: scaler.Generation, Reason: reason, Message: message,
 	})
+}
+
+// Refused reports whether the API server has turned a write down, as it will again. An
+// admission webhook or policy may choose any of these codes.
+func Refused(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err)
 }
 
 // Outcome ends a reconcile. Losing a race with another writer is routine, not an error.

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/weir-autoscaler/weir/internal/decode"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/decision"
 	"github.com/weir-autoscaler/weir/pkg/shard"
@@ -77,8 +78,12 @@ func (v *View) Scaler(ctx context.Context, key client.ObjectKey) (*v1alpha1.Scal
 type Snapshot struct {
 	decision.Situation
 	Target target.State
-	// Own is the Scaler's HPA, generated or named, if it exists and is on the target.
+	// Own is the Scaler's HPA, generated or the user's, if it exists and is on the target.
 	Own *autoscalingv2.HorizontalPodAutoscaler
+	// Adopted says that Own is the user's, though spec.hpa does not name it.
+	Adopted bool
+	// Orphans are HPAs on the target that were generated for Scalers that have gone.
+	Orphans []*autoscalingv2.HorizontalPodAutoscaler
 	// Rival names another HPA on the target, if there is one.
 	Rival string
 
@@ -88,6 +93,12 @@ type Snapshot struct {
 
 // Look takes a Snapshot. A *target.Error says why the Scaler cannot use its target.
 func (v *View) Look(ctx context.Context, scaler *v1alpha1.Scaler) (Snapshot, error) {
+	if message, found := decode.Fault(scaler); found {
+		return Snapshot{}, &target.Error{Reason: decode.Reason, Message: message}
+	}
+	if err := v.watches.CheckNamespace(scaler.Namespace); err != nil {
+		return Snapshot{}, &target.Error{Reason: shard.ReasonForbidden, Message: err.Error()}
+	}
 	// Get comes first because it is what asks for word of changes, a rival's included.
 	state, err := v.Targets.Get(ctx, scaler)
 	if taken := v.Targets.CheckClaim(ctx, scaler); taken != nil {
@@ -96,7 +107,7 @@ func (v *View) Look(ctx context.Context, scaler *v1alpha1.Scaler) (Snapshot, err
 	if err != nil {
 		return Snapshot{}, err
 	}
-	owner := v.leases.Liveness(scaler.Status.Owner)
+	owner := v.leases.LivenessFor(scaler.Status.Owner, client.ObjectKeyFromObject(scaler).String())
 	oldZero := owner.State == shard.Live && time.Since(owner.Since) < catchUp &&
 		ptr.Deref(scaler.Status.DesiredReplicas, 1) == 0 && state.Replicas > 0
 	snapshot := Snapshot{Target: state, unsure: owner.State == shard.Unknown || oldZero || v.watches.Stale()}
