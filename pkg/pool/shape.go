@@ -65,6 +65,19 @@ func requestLimits(resources *corev1.ResourceRequirements, covered corev1.Resour
 // RequestsNothing is true of a pod that asks for no more than its slot.
 func (s Shape) RequestsNothing() bool { return len(s.Requests) <= 1 }
 
+// FitsAnEmptyNode reports whether any of the nodes would take the pod if it held no other.
+func (s Shape) FitsAnEmptyNode(nodes []Node) bool {
+	admits := s.admitter()
+	return slices.ContainsFunc(nodes, func(node Node) bool {
+		for name, amount := range s.Requests {
+			if amount > node.Allocatable[name] {
+				return false
+			}
+		}
+		return admits(&node)
+	})
+}
+
 // placementKey is the same for shapes that may run on the same nodes for the same reasons.
 func (s Shape) placementKey() string {
 	var parts []string

@@ -2,20 +2,22 @@ package pool
 
 import (
 	"context"
+	"fmt"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/controller/view"
-	"github.com/weir-autoscaler/weir/pkg/decision"
+	"github.com/weir-autoscaler/weir/pkg/known"
 	planner "github.com/weir-autoscaler/weir/pkg/pool"
 )
 
 const (
-	// writers is the most status writes that are open at once.
-	writers = 8
+	reasonStatusUnwritable = "StatusUnwritable"
 	// explainEach, for each member of the pool, is the least time between one member's writes
 	// that only say anew who has the room. One change can alter every member's message.
 	explainEach = 100 * time.Millisecond
@@ -31,7 +33,16 @@ type notice struct {
 
 // noticeFor turns a member's part of the plan into its notice. general is the pool's own problem.
 func (s *sitting) noticeFor(m *member, planned planner.Grant, general problem) notice {
+	if m.frozen {
+		// The grant is the one that it has. The condition makes this a write, which shows when writes work again.
+		m.granted, m.awaitingAt = planned.Replicas-planned.Overflow, known.Value[int32]{}
+		return notice{scaler: m.Scaler, grant: m.published(), problem: problemf(reasonStatusUnwritable,
+			"CapacityPool %q could not write this Scaler's status, so its grant stayed as it was; if this recurs, check the admission policies and webhooks", s.pool.Name)}
+	}
 	m.planned(s.now, m.claim.Want, planned)
+	if m.lessBecause == m.podCap.why && planned.Reason == "" && planned.Replicas < m.wanted && m.podCap.trying(s.now, planned.Replicas) {
+		planned.Replicas, planned.Overflow = planned.Replicas+1, planned.Overflow+1
+	}
 	if m.refusal != (problem{}) {
 		return notice{scaler: m.Scaler, problem: m.refusal}
 	}
@@ -53,24 +64,24 @@ func (s *sitting) noticeFor(m *member, planned planner.Grant, general problem) n
 	return n
 }
 
-// notify writes the notices that differ from what is published. No grant rises until
-// every one that falls has been written, since both may be about the same room.
-func (r *reconciler) notify(ctx context.Context, pool string, notices []notice) error {
-	for _, falling := range []bool{true, false} {
-		var group errgroup.Group
-		group.SetLimit(writers)
-		for _, n := range notices {
-			if falls := ptr.Deref(n.grant.Replicas, 0) < ptr.Deref(decision.GrantOf(n.scaler).Replicas, 0); falls == falling {
-				group.Go(func() error {
-					return r.view.Report(ctx, n.scaler, func(status *v1alpha1.TargetStatus) { n.writeTo(status, pool) })
-				})
-			}
-		}
-		if err := group.Wait(); err != nil {
-			return err
+// writerFor returns the writer of a pool's notices.
+func (r *reconciler) writerFor(pool string) *grantWriter {
+	if r.writers[pool] == nil {
+		r.writers[pool] = &grantWriter{
+			unsettled: map[types.UID]*statusWrite{},
+			replan:    func() { r.triggers.soon(func(name string, _ interest) bool { return name == pool }) },
+			write: func(ctx context.Context, n notice) error {
+				err := r.view.Report(ctx, n.scaler, func(status *v1alpha1.TargetStatus) { n.writeTo(status, pool) })
+				if err != nil && !apierrors.IsConflict(err) {
+					// Its own status is no place to say so.
+					r.view.Events.Eventf(n.scaler, nil, corev1.EventTypeWarning, reasonStatusUnwritable, "Grant", "%s", view.Clip(fmt.Sprintf(
+						"CapacityPool %q cannot write this Scaler's status, so its grant stays as it is; let weir-controller patch scalers/status here: %v", pool, err)))
+				}
+				return err
+			},
 		}
 	}
-	return nil
+	return r.writers[pool]
 }
 
 func (n notice) writeTo(status *v1alpha1.TargetStatus, pool string) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +16,7 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/controller/view"
 	"github.com/weir-autoscaler/weir/pkg/decision"
+	"github.com/weir-autoscaler/weir/pkg/known"
 	planner "github.com/weir-autoscaler/weir/pkg/pool"
 	"github.com/weir-autoscaler/weir/pkg/target"
 )
@@ -31,6 +33,11 @@ type member struct {
 	newest        *pod
 	leaving       int32
 	unschedulable bool
+	// existing counts its pods that are not terminating, and unready says that some of them are not Ready.
+	existing int32
+	unready  bool
+	// blockage is known while its status cannot be written.
+	blockage known.Value[blockage]
 
 	// wanted is its want, and claim what was put to the planner, which is less if lessBecause says so.
 	wanted      int32
@@ -58,7 +65,7 @@ func (s *sitting) admit(ctx context.Context, scalers []v1alpha1.Scaler) error {
 				return err
 			}
 			if m != nil {
-				m.standing, m.record = standing, cmp.Or(s.records[scaler.UID], newRecord(m.published()))
+				m.standing, m.record = standing, cmp.Or(s.records[scaler.UID], newRecord(m.published(), s.now))
 				s.members, records[scaler.UID] = append(s.members, m), m.record
 				continue
 			}
@@ -114,18 +121,37 @@ func (s *sitting) input(ctx context.Context, found findings) planner.Input {
 		Sharing: spec.Sharing, MaxLoadPercent: spec.MaxLoadPercent, Overflow: spec.OverflowPods,
 		Nodes: found.nodes, Outsiders: s.outsiders(found.starved),
 	}
+	s.findFrozen()
 	for _, m := range s.members {
-		s.stake(ctx, m)
+		s.stake(ctx, m, found.nodes)
 		input.Members = append(input.Members, m.claim)
 	}
 	return input
 }
 
+// findFrozen marks the members that cannot be told a new grant.
+func (s *sitting) findFrozen() {
+	thawed := false
+	for _, m := range s.members {
+		why, blocked := s.writer.blocked(m.Scaler.UID, s.now)
+		if blocked {
+			m.blockage = known.Of(why)
+		}
+		thawed, m.frozen = thawed || m.frozen && !blocked, blocked
+	}
+	if thawed {
+		// A take-back that did not help may only have been waiting for that member.
+		for _, m := range s.members {
+			m.restUntil = time.Time{}
+		}
+	}
+}
+
 // stake works out a member's claim.
-func (s *sitting) stake(ctx context.Context, m *member) {
+func (s *sitting) stake(ctx context.Context, m *member, nodes []planner.Node) {
 	ref, running := target.RefOf(m.Scaler), int32(len(m.bound))
 	asked := m.PoolClaim(running, askedBy(m.Own))
-	shape, seen := s.shapeOf(ctx, m)
+	shape, seen := s.shapeOf(ctx, m, nodes, asked.Want > 0)
 	m.wanted = asked.Want
 	m.claim = planner.Member{
 		Name: m.name, Weight: ptr.Deref(m.standing.Weight, 1), Priority: ptr.Deref(m.standing.Priority, 0),
@@ -140,7 +166,7 @@ func (s *sitting) stake(ctx context.Context, m *member) {
 	}
 	switch {
 	case !seen:
-		limit(max(asked.Min, m.Replicas, 1), problemf("PodUnseen", "the size of a pod of %s is unknown until one exists", ref))
+		limit(max(asked.Min, m.Replicas, 1), problemf("PodUnseen", "the requests and tolerations of a pod of %s are unknown until one exists", ref))
 	case shape.RequestsNothing():
 		m.refusal = problemf("NoRequests", "the pods of %s request no resources, so the pool cannot count them and the count cannot grow; set resources.requests", ref)
 		m.claim.Min, m.claim.Want = running, running
@@ -148,12 +174,23 @@ func (s *sitting) stake(ctx context.Context, m *member) {
 		// One pod stays behind to show when that ends.
 		limit(max(asked.Min, running+1), problemf("PodsUnschedulable", "the scheduler has not placed a pod that seemed to fit; look at the Events of the Pending pod"))
 	}
+	m.podCap.observe(s.now, m)
+	if pods, capped := m.podCap.pods.Get(); capped {
+		limit(max(asked.Min, pods), m.podCap.why)
+	}
 	if left, ok := m.Target.PodsLeft.Get(); ok {
 		m.claim.Min, m.wanted = min(m.claim.Min, left), min(m.wanted, left)
 		if left == 0 {
 			limit(0, problemf("JobStopped", "%s has finished or is suspended", ref))
 		}
 		limit(left, problemf("JobEnding", "%s has work for no more pods", ref))
+	}
+	if why, frozen := m.blockage.Get(); frozen {
+		// It goes by the last grant that it was told, so nothing can be taken from it or given to it.
+		last := m.published()
+		m.claim.Min = min(running, m.Replicas)
+		m.claim.Want = max(m.claim.Min, ptr.Deref(last.Replicas, 0)-last.Overflow, why.underWay)
+		m.claim.TakesNothing = true
 	}
 }
 

@@ -42,10 +42,13 @@ type record struct {
 	restUntil  time.Time
 	// explainedAt is when its grant's message last changed.
 	explainedAt time.Time
+	podCap      podCap
+	// frozen says that the last plan could not tell it a new grant.
+	frozen bool
 }
 
-func newRecord(published v1alpha1.PoolGrant) *record {
-	return &record{granted: ptr.Deref(published.Replicas, 0) - published.Overflow}
+func newRecord(published v1alpha1.PoolGrant, now time.Time) *record {
+	return &record{granted: ptr.Deref(published.Replicas, 0) - published.Overflow, podCap: capOf(published, now)}
 }
 
 // late notes how many pods the member runs, and says whether it has long left its grant unused.

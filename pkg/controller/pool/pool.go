@@ -4,9 +4,10 @@
 package pool
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/weir-autoscaler/weir/internal/decode"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/controller/view"
 	planner "github.com/weir-autoscaler/weir/pkg/pool"
@@ -27,15 +29,20 @@ import (
 // replanEvery catches what time alone changes: a schedule, a Lease, the end of patience.
 const replanEvery = 5 * time.Second
 
-// reconciler has one worker, so its memory needs no lock.
+const planTimeout = time.Minute
+
 type reconciler struct {
-	view      *view.View
-	client    client.Client
-	live      client.Reader
-	watches   *shard.Watches
+	view     *view.View
+	client   client.Client
+	live     client.Reader
+	watches  *shard.Watches
+	triggers *triggers
+
+	// mu is held while a plan is made, and not while it is written, which may be slow.
+	mu        sync.Mutex
 	inventory *inventory
-	triggers  *triggers
 	memories  map[string]*memory
+	writers   map[string]*grantWriter
 }
 
 // problem is the reason and message of a condition. The zero value is none.
@@ -55,15 +62,15 @@ func Add(ctx context.Context, mgr manager.Manager, scalers *view.View, watches *
 	if err != nil {
 		return err
 	}
-	return changes.watch(builder.ControllerManagedBy(mgr).Named("pool")).
+	b := changes.watch(builder.ControllerManagedBy(mgr).Named("pool")).
 		WithOptions(controller.Options{
-			ReconciliationTimeout: time.Minute,
+			ReconciliationTimeout: planTimeout,
 			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, replanEvery),
-		}).
-		Complete(&reconciler{
-			view: scalers, client: mgr.GetClient(), live: mgr.GetAPIReader(), watches: watches,
-			inventory: stock, triggers: changes, memories: map[string]*memory{},
 		})
+	return view.Complete(b, &reconciler{
+		view: scalers, client: mgr.GetClient(), live: mgr.GetAPIReader(), watches: watches,
+		inventory: stock, triggers: changes, memories: map[string]*memory{}, writers: map[string]*grantWriter{},
+	}, planTimeout)
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -74,84 +81,108 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	var pool v1alpha1.CapacityPool
 	switch err := r.client.Get(ctx, request.NamespacedName, &pool); {
 	case apierrors.IsNotFound(err):
-		return view.Outcome(0, r.dissolve(ctx, request.Name, scalers.Items))
+		return view.Outcome(r.dissolve(ctx, request.Name, scalers.Items), nil)
 	case err != nil:
 		return reconcile.Result{}, err
 	}
-	if m := r.memories[pool.Name]; m == nil || m.uid != pool.UID {
-		r.memories[pool.Name] = &memory{uid: pool.UID}
-	}
-	s := &sitting{reconciler: r, memory: r.memories[pool.Name], pool: &pool, now: time.Now()}
+	s := &sitting{reconciler: r, pool: &pool}
 	return view.Outcome(s.run(ctx, scalers.Items))
 }
 
 // dissolve withdraws the grants of a pool that does not exist. Its members keep what they run.
-func (r *reconciler) dissolve(ctx context.Context, name string, scalers []v1alpha1.Scaler) error {
+func (r *reconciler) dissolve(ctx context.Context, name string, scalers []v1alpha1.Scaler) (again time.Duration) {
+	r.mu.Lock()
+	writer := r.writerFor(name)
 	delete(r.memories, name)
 	r.triggers.forget(name)
 	gauges.forget(name)
 	if len(r.memories) == 0 {
 		r.inventory.stop()
 	}
+	r.mu.Unlock()
 	missing := problemf("PoolNotFound", "CapacityPool %q does not exist, so the count cannot grow; create it, or correct or remove spec.pool", name)
 	var notices []notice
 	for i := range scalers {
 		notices = append(notices, notice{scaler: &scalers[i], problem: missing})
 	}
-	return r.notify(ctx, name, notices)
+	if again = writer.notify(ctx, notices); again == 0 {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		delete(r.writers, name)
+	}
+	return again
 }
 
 // sitting is one plan for one pool.
 type sitting struct {
 	*reconciler
 	*memory
-	pool *v1alpha1.CapacityPool
-	now  time.Time
+	pool   *v1alpha1.CapacityPool
+	now    time.Time
+	writer *grantWriter
 
 	members []*member
 	notices []notice
 }
 
 func (s *sitting) run(ctx context.Context, scalers []v1alpha1.Scaler) (again time.Duration, err error) {
+	status, err := s.plan(ctx, scalers)
+	if err != nil {
+		return 0, err
+	}
+	retry := s.writer.notify(ctx, s.notices)
+	if status == nil {
+		return view.CacheLag, nil
+	}
+	again, err = s.publish(ctx, *status)
+	return min(again, cmp.Or(retry, again)), err
+}
+
+// plan fills in the notices, and returns the pool's status, or nil while the inventory loads.
+func (s *sitting) plan(ctx context.Context, scalers []v1alpha1.Scaler) (*v1alpha1.CapacityPoolStatus, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if m := s.memories[s.pool.Name]; m == nil || m.uid != s.pool.UID {
+		s.memories[s.pool.Name] = &memory{uid: s.pool.UID}
+	}
+	s.memory, s.writer, s.now = s.memories[s.pool.Name], s.writerFor(s.pool.Name), time.Now()
 	s.inventory.start()
 	if err := s.admit(ctx, scalers); err != nil {
-		return 0, err
+		return nil, err
+	}
+	if message, found := decode.Fault(s.pool); found {
+		// Its list of namespaces may be what is missing, so no Scaler is turned away.
+		s.notices = nil
+		return s.adjourn(problem{decode.Reason, message}), nil
 	}
 	selector, err := metav1.LabelSelectorAsSelector(&s.pool.Spec.NodeSelector)
 	if err != nil {
-		return s.adjourn(ctx, problemf("InvalidSelector", "spec.nodeSelector of CapacityPool %q is not valid: %v", s.pool.Name, err))
+		return s.adjourn(problemf("InvalidSelector", "spec.nodeSelector of CapacityPool %q is not valid: %v", s.pool.Name, err)), nil
 	}
 	if !s.inventory.current() || s.watches.Stale() {
 		if s.inventory.starting() {
-			return view.CacheLag, s.notify(ctx, s.pool.Name, s.notices)
+			return nil, nil
 		}
-		return s.adjourn(ctx, problemf("InventoryUnavailable",
-			"the controller cannot watch nodes and pods, so no grant changes; check the API server, and that ClusterRole weir-pool-inventory is bound"))
+		return s.adjourn(problemf("InventoryUnavailable",
+			"the controller cannot watch nodes and pods, so no grant changes; check the API server, and that ClusterRole weir-pool-inventory is bound")), nil
 	}
 	found := s.survey(selector)
 	if found.selected > 0 && found.ready == 0 {
 		// This is more often a fault of the network than of every node.
-		return s.adjourn(ctx, problemf("NoReadyNodes", "no node of CapacityPool %q is ready, so no grant changes; look at the nodes", s.pool.Name))
+		return s.adjourn(problemf("NoReadyNodes", "no node of CapacityPool %q is ready, so no grant changes; look at the nodes", s.pool.Name)), nil
 	}
 
-	input := s.input(ctx, found)
-	result := planner.Plan(input)
+	result := planner.Plan(s.input(ctx, found))
 	took := time.Since(s.now)
 	planSeconds.Observe(took.Seconds())
 	s.triggers.pace(s.pool.Name, took)
-
-	status := s.conclude(found, result)
-	notified := s.notify(ctx, s.pool.Name, s.notices)
-	again, err = s.publish(ctx, status)
-	return again, errors.Join(notified, err)
+	return new(s.conclude(found, result)), nil
 }
 
 // adjourn reports why there is no plan, and leaves every grant as it is.
-func (s *sitting) adjourn(ctx context.Context, why problem) (again time.Duration, err error) {
+func (s *sitting) adjourn(why problem) *v1alpha1.CapacityPoolStatus {
 	for _, m := range s.members {
 		s.notices = append(s.notices, notice{scaler: m.Scaler, grant: m.published(), problem: why})
 	}
-	notified := s.notify(ctx, s.pool.Name, s.notices)
-	again, err = s.publish(ctx, s.withReadiness(v1alpha1.CapacityPoolStatus{}, why))
-	return again, errors.Join(notified, err)
+	return new(s.withReadiness(v1alpha1.CapacityPoolStatus{}, why))
 }

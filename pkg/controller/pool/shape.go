@@ -31,8 +31,9 @@ type shapes struct {
 	generation known.Value[int64]
 }
 
-// shapeOf goes by a member's newest pod, else by its last one, else by its template.
-func (s *sitting) shapeOf(ctx context.Context, m *member) (shape planner.Shape, seen bool) {
+// shapeOf goes by a member's newest pod, else by its last one, else by its template. seen is
+// false for a guess that is good only for a first pod, which then shows the real shape.
+func (s *sitting) shapeOf(ctx context.Context, m *member, nodes []planner.Node, wanted bool) (shape planner.Shape, seen bool) {
 	if m.shapes.workload != m.Target.UID {
 		m.shapes = shapes{workload: m.Target.UID}
 	}
@@ -47,7 +48,19 @@ func (s *sitting) shapeOf(ctx context.Context, m *member) (shape planner.Shape, 
 	if last, ok := memo.lastPod.Get(); ok && s.now.Sub(memo.lastPodAt) < podMemory {
 		return last, true
 	}
-	return memo.template.Or(planner.Shape{Requests: planner.Resources{corev1.ResourcePods: 1}}), memo.template.Known()
+	shape, seen = memo.template.Get()
+	if !seen {
+		shape = planner.Shape{Requests: planner.Resources{corev1.ResourcePods: 1}}
+	}
+	// Admission gives pods what their template lacks: a LimitRange's requests, or a
+	// toleration for the taint on GPU nodes.
+	if wanted && !shape.FitsAnEmptyNode(nodes) {
+		tolerant := shape
+		if tolerant.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}; tolerant.FitsAnEmptyNode(nodes) {
+			return tolerant, false
+		}
+	}
+	return shape, seen && !shape.RequestsNothing()
 }
 
 // readTemplate asks the API server, because the cache keeps no templates. It happens when

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
@@ -38,22 +40,31 @@ func (s *sitting) conclude(found findings, result planner.Result) v1alpha1.Capac
 		Nodes: new(int32(len(found.nodes))), Capacity: found.capacity.List(), Used: found.used.List(),
 		WantedReplicas: new(int64), GrantedReplicas: new(int64),
 	}
-	var unmet []string
+	var unmet, frozen []string
+	var cause error
 	for _, m := range s.members {
 		planned := result.Grants[m.name]
 		n := s.noticeFor(m, planned, trouble)
 		s.notices = append(s.notices, n)
-		if n.grant.Replicas == nil {
+		reason := n.grant.Reason
+		if why, _ := m.blockage.Get(); why.err != nil {
+			frozen, cause, reason = append(frozen, m.name), cmp.Or(cause, why.err), reasonStatusUnwritable
+		} else if n.grant.Replicas == nil && !m.frozen {
 			continue
 		}
+		granted := ptr.Deref(n.grant.Replicas, 0)
 		if planned.MinimumUnmet {
 			unmet = append(unmet, m.name)
 		}
 		*status.WantedReplicas += int64(m.wanted)
-		*status.GrantedReplicas += int64(planned.Replicas)
+		*status.GrantedReplicas += int64(granted)
 		status.Members = append(status.Members, v1alpha1.PoolMember{
-			Namespace: m.Scaler.Namespace, Name: m.Scaler.Name, WantedReplicas: m.wanted, GrantedReplicas: planned.Replicas, Reason: n.grant.Reason,
+			Namespace: m.Scaler.Namespace, Name: m.Scaler.Name, WantedReplicas: m.wanted, GrantedReplicas: granted, Reason: reason,
 		})
+	}
+	if len(frozen) > 0 && trouble == (problem{}) {
+		trouble = problemf(reasonStatusUnwritable, "the status of %.400s cannot be written, so the grant there stays as it is while the other members are served; "+
+			"let weir-controller patch scalers/status there: %v", strings.Join(frozen, ", "), cause)
 	}
 	if len(unmet) > 0 && trouble == (problem{}) {
 		trouble = problemf(reasonMinimums, "add nodes or lower minimums: there is no room for all of the minimum of %s", strings.Join(unmet, ", "))

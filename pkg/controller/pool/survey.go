@@ -100,6 +100,8 @@ func (s *sitting) assignPods(namespaces, alive sets.Set[string]) map[types.UID]*
 			if alive.Has(p.node) {
 				m.bound = append(m.bound, p)
 			}
+			m.existing++
+			m.unready = m.unready || p.readySince.IsZero()
 			m.unschedulable = m.unschedulable || p.unschedulable
 			if m.newest == nil || compareAge(p, m.newest) > 0 {
 				m.newest = p

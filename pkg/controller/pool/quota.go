@@ -1,0 +1,101 @@
+package pool
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
+	"github.com/weir-autoscaler/weir/pkg/known"
+	"github.com/weir-autoscaler/weir/pkg/target"
+)
+
+const (
+	reasonQuota      = "QuotaExceeded"
+	reasonNotCreated = "PodsNotCreated"
+
+	// refusalSettles lets the pods that were created before a refusal reach the inventory.
+	refusalSettles = 2 * time.Second
+	// Each try for one more pod costs two writes of the count, so tries grow rare.
+	firstTry, longestBetweenTries = time.Minute, 4 * time.Minute
+)
+
+// podCap is the most pods that a member's namespace has let it create. Weir may not read
+// ResourceQuotas, and a webhook has no object to read, so it goes by the pods that appear.
+type podCap struct {
+	pods known.Value[int32]
+	why  problem
+	// From tryAt the member is granted one more pod, for which no room is kept, to show whether the cap still holds.
+	tryAt time.Time
+	wait  time.Duration
+
+	// missingSince is since when it has had fewer pods than replicas and gained none; existing is how many.
+	missingSince time.Time
+	existing     int32
+}
+
+// capOf recovers a cap from status, so that a new leader takes nothing from the other members.
+func capOf(published v1alpha1.PoolGrant, now time.Time) podCap {
+	if published.Reason != reasonQuota && published.Reason != reasonNotCreated {
+		return podCap{}
+	}
+	return podCap{
+		pods: known.Of(ptr.Deref(published.Replicas, 0) - published.Overflow), why: problem{published.Reason, published.Message},
+		tryAt: now.Add(firstTry), wait: firstTry,
+	}
+}
+
+// observe takes in how many pods a member has.
+func (c *podCap) observe(now time.Time, m *member) {
+	existing := m.existing
+	if limit, capped := c.pods.Get(); capped && existing > limit {
+		*c = podCap{}
+	}
+	why, settles := whyMissing(m)
+	// A pod that is stopping still counts against a quota.
+	if existing >= min(m.Replicas, m.Target.PodsLeft.Or(m.Replicas)) || m.leaving > 0 || why == (problem{}) {
+		c.missingSince = time.Time{}
+		return
+	}
+	if c.missingSince.IsZero() || existing != c.existing {
+		c.missingSince, c.existing = now, existing
+	}
+	if now.Sub(c.missingSince) < settles {
+		return
+	}
+	c.pods, c.why = known.Of(existing), why
+	if !now.Before(c.tryAt) {
+		c.wait = min(cmp.Or(2*c.wait, firstTry), longestBetweenTries)
+		c.tryAt = now.Add(c.wait)
+	}
+}
+
+// trying reports whether a member that is granted so many pods should ask for one more.
+func (c *podCap) trying(now time.Time, granted int32) bool {
+	return c.pods == known.Of(granted) && !now.Before(c.tryAt)
+}
+
+// whyMissing says why a member would lack pods, and after how long that can be believed.
+func whyMissing(m *member) (why problem, settles time.Duration) {
+	ref := target.RefOf(m.Scaler)
+	// What comes before is the name of a pod that never existed, and differs each time.
+	cause := m.Target.CreateFailure
+	if _, after, found := strings.Cut(cause, " is forbidden: "); found {
+		cause = after
+	}
+	switch quota, overQuota := strings.CutPrefix(cause, "exceeded quota: "); {
+	case overQuota:
+		name, figures, _ := strings.Cut(quota, ", ")
+		return problemf(reasonQuota, "ResourceQuota %q allows no more pods (%.300s), so the rest of the share goes to others; raise the quota", name, figures), refusalSettles
+	case cause != "":
+		return problemf(reasonNotCreated, "the API server refuses more pods of %s, so the rest of the share goes to others; remove the cause: %.500s", ref, cause), refusalSettles
+	case ref.Group == "apps" && ref.Kind != "StatefulSet":
+		return problem{}, 0 // It would have told.
+	case ref.Kind != "Job" && m.unready:
+		return problem{}, 0 // It may be starting its pods one by one.
+	}
+	return problemf(reasonNotCreated, "%s has not created the pods that it was granted, so the rest of the share goes to others; "+
+		"look for FailedCreate in its Events, and at the namespace's ResourceQuotas", ref), patience
+}
