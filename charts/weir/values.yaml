@@ -1,6 +1,6 @@
 image:
   repository: weir
-  # By default, the chart's appVersion.
+  # By default, the chart's appVersion. Quote one that looks like a number: YAML reads 1.0 as 1, and 010 as 8.
   tag: ""
   pullPolicy: IfNotPresent
   # Names of Secrets in the release's namespace.
@@ -15,19 +15,30 @@ metricsAPI: auto
 # Let the controller patch pods, for Scalers that set pods.deletionCost.
 deletionCost: false
 
+# For the pods of both processes. Each also takes these three under its own key, in their place.
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+
 adapter:
   # null leaves the count to an autoscaler.
   replicas: 2
+  # An upgrade keeps a count that kubectl or an autoscaler has set. This, with Helm 4's --force-conflicts, sets `replicas` again.
+  forceReplicas: false
+  # The pods' port that the API server calls. The firewall of a private GKE cluster admits 10250.
+  port: 6443
   extraArgs: []
-  # Merged over the default requests.
+  # Merged over {requests: {cpu: 100m, memory: 128Mi}, limits: {memory: 768Mi}}. null removes one.
   resources: {}
   podAnnotations: {}
-  # Merged over the pod's spec: nodeSelector, tolerations, affinity, priorityClassName and so on.
+  # Merged over the pod's spec: affinity, securityContext and so on.
   podSpec: {}
 
 controller:
   replicas: 2
+  forceReplicas: false
   extraArgs: []
+  # Merged over {requests: {cpu: 50m, memory: 64Mi}, limits: {memory: 768Mi}}.
   resources: {}
   podAnnotations: {}
   podSpec: {}
@@ -54,7 +65,8 @@ dashboard:
 # Limits what may call Weir's pods. Each list holds NetworkPolicy peers; empty means anyone.
 networkPolicy:
   enabled: false
-  # Who may call the metrics API: the API servers, usually as an ipBlock.
+  # Who may call the metrics API: the API servers as an ipBlock and, on GKE and AKS, the konnectivity
+  # agents that carry their calls. docs/install.md has an example.
   apiServers: []
   # Who may scrape /metrics.
   scrapers: []

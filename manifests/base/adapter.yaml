@@ -14,10 +14,9 @@ spec:
       labels: {app.kubernetes.io/name: weir-adapter}
     spec:
       serviceAccountName: weir-adapter
+      # The image names a user. OpenShift assigns its own, and refuses a pod that names one.
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
       topologySpreadConstraints:
       - topologyKey: kubernetes.io/hostname
@@ -47,6 +46,10 @@ spec:
         - name: POD_NAMESPACE
           valueFrom:
             fieldRef: {fieldPath: metadata.namespace}
+        # Go's memory limit is set from this. With no limit, it is the node's memory.
+        - name: WEIR_MEMORY_LIMIT
+          valueFrom:
+            resourceFieldRef: {resource: limits.memory, divisor: "1"}
         ports:
         - {name: https, containerPort: 6443}
         - {name: metrics, containerPort: 8080}
@@ -61,6 +64,7 @@ spec:
           timeoutSeconds: 5
         resources:
           requests: {cpu: 100m, memory: 128Mi}
+          limits: {memory: 768Mi}
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true

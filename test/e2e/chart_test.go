@@ -112,6 +112,10 @@ func TestTheChartRefusesBadValuesByName(t *testing.T) {
 		`namespaces: ["shop,other"]`:                      "namespaces",
 		"metricsAPI: both":                                "metricsAPI",
 		"adapter: {replicas: 0}":                          "replicas",
+		"adapter: {port: 443}":                            "port",
+		"adapter: {port: 8080}":                           "port",
+		"controller: {port: 10250}":                       "port",
+		"tolerations: [{key: a, efect: NoSchedule}]":      "efect",
 		"certManager: {issuerRef: {kind: ClusterIssuer}}": "issuerRef",
 	} {
 		_, err := sh.try("helm", "template", "weir", "charts/weir", "--values="+sh.scratch(values))

@@ -1,4 +1,5 @@
 {{- if .Values.certManager.enabled }}
+{{- include "weir.textMap" (list "certManager.issuerRef" .Values.certManager.issuerRef) }}
 apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:

@@ -1,5 +1,6 @@
 {{- $labels := dict "app.kubernetes.io/part-of" "weir" }}
 {{- if .Values.serviceMonitor.enabled }}
+{{- include "weir.textMap" (list "serviceMonitor.labels" .Values.serviceMonitor.labels) }}
 {{- range list "weir-adapter" "weir-controller" }}
 ---
 apiVersion: v1
@@ -33,6 +34,7 @@ spec:
 {{- end }}
 
 {{- if .Values.prometheusRule.enabled }}
+{{- include "weir.textMap" (list "prometheusRule.labels" .Values.prometheusRule.labels) }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule

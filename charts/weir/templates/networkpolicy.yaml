@@ -1,5 +1,6 @@
 {{- /* Egress is left open: the adapter calls whatever brokers the Scalers name. */}}
 {{- if .Values.networkPolicy.enabled }}
+{{- include "weir.textFields" (list "networkPolicy" .Values.networkPolicy) }}
 {{- range list "weir-adapter" "weir-controller" }}
 ---
 apiVersion: networking.k8s.io/v1

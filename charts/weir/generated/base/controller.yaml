@@ -14,10 +14,9 @@ spec:
       labels: {app.kubernetes.io/name: weir-controller}
     spec:
       serviceAccountName: weir-controller
+      # The image names a user. OpenShift assigns its own, and refuses a pod that names one.
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
       topologySpreadConstraints:
       - topologyKey: kubernetes.io/hostname
@@ -44,6 +43,10 @@ spec:
         - name: POD_NAMESPACE
           valueFrom:
             fieldRef: {fieldPath: metadata.namespace}
+        # Go's memory limit is set from this. With no limit, it is the node's memory.
+        - name: WEIR_MEMORY_LIMIT
+          valueFrom:
+            resourceFieldRef: {resource: limits.memory, divisor: "1"}
         ports:
         - {name: metrics, containerPort: 8080}
         - {name: health, containerPort: 8081}
@@ -57,6 +60,7 @@ spec:
           timeoutSeconds: 5
         resources:
           requests: {cpu: 50m, memory: 64Mi}
+          limits: {memory: 768Mi}
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true
