@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,8 +19,12 @@ type document struct {
 	json []byte
 }
 
+// longestTypedLine spares data, such as a Secret's, the slow search for slips of the hand.
+const longestTypedLine = 4096
+
 var (
 	documentStart = regexp.MustCompile(`^---(\s|$)`)
+	documentEnd   = regexp.MustCompile(`^\.\.\.\s*(#.*)?\n?$`)
 	blockStart    = regexp.MustCompile(`^([ -]*).*[:-] +[|>][-+0-9]*\s*(#.*)?$`)
 	syntaxError   = regexp.MustCompile(`yaml: line (\d+): (.*)`)
 	repeatedKey   = regexp.MustCompile(`line (\d+): key ("[\w./-]*") already set`)
@@ -27,6 +32,10 @@ var (
 )
 
 func split(text string) ([]document, error) {
+	var total size
+	if err := total.add(size{values: countValues(text)}); err != nil {
+		return nil, err
+	}
 	if documents, ok := splitJSON(text); len(documents) > MaxObjects {
 		return nil, errTooMany
 	} else if ok {
@@ -36,9 +45,9 @@ func split(text string) ([]document, error) {
 	var current strings.Builder
 	first, number := 1, 0
 	finish := func() error {
-		converted, err := yaml.YAMLToJSONStrict([]byte(current.String()))
+		converted, err := toJSON(current.String(), first, &total)
 		if err != nil {
-			return explainYAML(err, current.String(), first)
+			return err
 		}
 		if documents = append(documents, document{first, converted}); len(documents) > MaxObjects {
 			return errTooMany
@@ -60,14 +69,15 @@ func split(text string) ([]document, error) {
 			if err := finish(); err != nil {
 				return nil, err
 			}
-		case strings.HasPrefix(line, "```"):
-			// The fence came along from a page, and parts two examples.
+		case strings.HasPrefix(line, "```") || documentEnd.MatchString(line):
+			// A fence came along from a page, and parts two examples.
 			if err := finish(); err != nil {
 				return nil, err
 			}
 			line = "\n"
 		case strings.HasPrefix(line, "%YAML") || strings.TrimSpace(line) == "":
 			line = "\n"
+		case len(line) > longestTypedLine:
 		default:
 			if err := checkTypography(line); err != nil {
 				return nil, fmt.Errorf("line %d: %w", number, err)
@@ -80,6 +90,35 @@ func split(text string) ([]document, error) {
 	}
 	err := finish()
 	return documents, err
+}
+
+// toJSON converts the YAML document that begins on line first, and adds what it grows by to the total.
+func toJSON(text string, first int, total *size) ([]byte, error) {
+	refuse := func(err error) error { return fmt.Errorf("line %d: %w", first, err) }
+	if countValues(text) > MaxDocumentValues {
+		return nil, refuse(errLargeDocument)
+	}
+	convert := yaml.YAMLToJSONStrict
+	if strings.Contains(text, "&") && strings.Contains(text, "*") {
+		expanded, err := measureExpanded(text)
+		if err != nil {
+			return nil, explainYAML(err, text, first)
+		}
+		if expanded.bytes > MaxBytes || expanded.values > MaxDocumentValues {
+			return nil, refuse(errExpansion)
+		}
+		total.values += max(0, expanded.values-countValues(text))
+		// The strict form takes a key that overrides a merged one for a repeat. Real repeats were sought just now.
+		convert = yaml.YAMLToJSON
+	}
+	converted, err := convert([]byte(text))
+	if err != nil {
+		return nil, explainYAML(err, text, first)
+	}
+	if err := total.add(size{bytes: len(converted)}); err != nil {
+		return nil, refuse(err)
+	}
+	return converted, nil
 }
 
 // splitJSON reads one JSON value after another, which YAML does not allow.
@@ -111,6 +150,9 @@ func explainYAML(err error, text string, first int) error {
 	case strings.Contains(text, "{{"):
 		hint = "if this is a template, render it first"
 	}
+	if strings.Contains(err.Error(), "exceeded max depth") {
+		return fmt.Errorf("line %d: the document that begins here is nested more than 10000 deep, which is the limit", first)
+	}
 	if found := repeatedKey.FindStringSubmatch(err.Error()); found != nil {
 		return fmt.Errorf("line %d: %s is given twice: remove one, or put --- between two objects", at(found[1]), found[2])
 	}
@@ -118,6 +160,13 @@ func explainYAML(err error, text string, first int) error {
 		return fmt.Errorf("line %d: %s: %s", at(found[1]), found[2], hint)
 	}
 	return fmt.Errorf("line %d: the document that begins here is not valid YAML: %s", first, hint)
+}
+
+func templateHint(object []byte) string {
+	if bytes.Contains(object, []byte(`"$`)) || bytes.Contains(object, []byte(`"{{`)) {
+		return "; if this is a template, render it first"
+	}
+	return ""
 }
 
 // inWords says in a user's terms why a value does not fit its field.

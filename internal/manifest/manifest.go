@@ -1,5 +1,6 @@
 // Package manifest reads Kubernetes objects from YAML and JSON files as people save them.
-// Its errors never repeat a file's values, which may be a Secret's. It may import API machinery.
+// Its errors never repeat a file's values, which may be a Secret's. It may import API machinery
+// and the packages for text files and for decoding.
 package manifest
 
 import (
@@ -13,16 +14,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	strictjson "sigs.k8s.io/json"
 
+	"github.com/weir-autoscaler/weir/internal/decode"
 	"github.com/weir-autoscaler/weir/internal/textfile"
 )
-
-// The limits of what Read takes.
-const (
-	MaxBytes   = 16 << 20
-	MaxObjects = 10_000
-)
-
-var errTooMany = fmt.Errorf("more than %d objects: split the file", MaxObjects)
 
 // Object is one object of any kind.
 type Object struct {
@@ -37,12 +31,25 @@ func (o Object) Group() string { return o.GroupVersionKind().Group }
 
 // Decode fills in a typed object, and lists the fields for which that has no place.
 func (o Object) Decode(into any) (unknown []string, err error) {
-	strict, err := strictjson.UnmarshalStrict(o.JSON, into, strictjson.DisallowUnknownFields)
+	if countValues(string(o.JSON)) > MaxObjectValues {
+		return nil, fmt.Errorf("%s: %s: it has more than %d keys and list items, the limit for one object", o.Origin, o.Kind, MaxObjectValues)
+	}
+	if err := decode.CheckQuantities(o.JSON, into); err != nil {
+		return nil, fmt.Errorf("%s: %s: %w", o.Origin, o.Kind, err)
+	}
+	return o.unmarshal(into)
+}
+
+func (o Object) unmarshal(into any) (unknown []string, err error) {
+	strict, err := strictjson.UnmarshalStrict(o.JSON, into, strictjson.DisallowUnknownFields, strictjson.DisallowDuplicateFields)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %s: %s", o.Origin, o.Kind, inWords(err))
+		return nil, fmt.Errorf("%s: %s: %s%s", o.Origin, o.Kind, inWords(err), templateHint(o.JSON))
 	}
 	for _, problem := range strict {
 		if field, ok := errors.AsType[strictjson.FieldError](problem); ok {
+			if strings.HasPrefix(problem.Error(), "duplicate") {
+				return nil, fmt.Errorf("%s: %.200q is given twice: remove one", o.Origin, field.FieldPath())
+			}
 			unknown = append(unknown, field.FieldPath())
 		}
 	}
@@ -88,7 +95,7 @@ func unpack(objects []Object, o Object, mayBeList bool) ([]Object, error) {
 	case !bytes.HasPrefix(o.JSON, []byte("{")):
 		return nil, fmt.Errorf("%s: this is text and not an object: if it is a title, begin it with #", o.Origin)
 	default:
-		if _, err := o.Decode(&head); err != nil {
+		if _, err := o.unmarshal(&head); err != nil {
 			return nil, err
 		}
 	}

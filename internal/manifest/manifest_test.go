@@ -41,6 +41,8 @@ func TestReadTakesFilesAsPeopleSaveThem(t *testing.T) {
 		"title and empty lines": "# Our settings\n\n \t\n---\n" + plain + "\n\t\n",
 		"empty documents":       "---\n---\n" + first + "--- # Source: b.yaml\n# nothing\n---\n" + second + "---",
 		"directive and end":     "%YAML 1.2\n---\n" + first + "...\n---\n" + second + "...\n\x1a",
+		"end with no start":     first + "...\n" + second,
+		"merged keys":           "kind: List\nitems:\n- &a " + firstJSON + "\n- {<<: *a, metadata: {name: b}, data: {}}",
 		"Markdown fences":       "```yaml\n" + first + "```\n\n```json\n" + secondJSON + "\n```\n",
 		"List":                  "apiVersion: v1\nkind: List\nitems:\n- " + firstJSON + "\n- " + secondJSON,
 		"typed List":            `{"apiVersion": "v1", "kind": "ConfigMapList", "items": [` + firstJSON + `, {"metadata": {"name": "b"}}]}`,

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -47,6 +48,7 @@ command fails if a Scaler lacks something that decides the count.`,
 }
 
 func (c *importCommand) run(ctx context.Context, names []string) error {
+	debug.SetMemoryLimit(heapTarget)
 	objects, where, err := c.gather(ctx, names)
 	if err != nil {
 		return err
@@ -85,6 +87,9 @@ func (c *importCommand) gather(ctx context.Context, names []string) (objects []m
 			return nil, "", err
 		}
 		objects = append(objects, found...)
+		if err := manifest.CheckTotal(objects); err != nil {
+			return nil, "", fmt.Errorf("the files up to %s hold %w", file, err)
+		}
 	}
 	return objects, strings.Join(c.files, ", "), nil
 }
@@ -140,9 +145,9 @@ func (c *importCommand) printScalers(results []keda.Result) error {
 }
 
 func (c *importCommand) printNotes(results []keda.Result) error {
-	var notes strings.Builder
 	lacking := 0
 	for _, result := range results {
+		var notes strings.Builder
 		outcome := "imported"
 		switch {
 		case result.Scaler == nil:
@@ -163,9 +168,12 @@ func (c *importCommand) printNotes(results []keda.Result) error {
 				}
 			}
 		}
+		if err := printText(c.ErrOut, notes.String()); err != nil {
+			return err
+		}
 	}
-	if err := printText(c.ErrOut, notes.String()); err != nil || lacking == 0 {
-		return err
+	if lacking == 0 {
+		return nil
 	}
 	return fmt.Errorf("%d of %d could not be carried over in full: see what is marked %q", lacking, len(results), keda.Lost)
 }

@@ -170,13 +170,19 @@ func TestSimulateSpreadsARateAndRefusesWhatIsNone(t *testing.T) {
 		"many":    `{"metric":{"a":"1"},"values":[[15,"2"]]},{"metric":{"a":"2"},"values":[[15,"2"]]}`,
 		"gap":     `{"metric":{},"values":[[15,"2"],[60,"4"]]}`,
 		"nan":     `{"metric":{},"values":[[15,"NaN"]]}`,
+		"null":    `null`,
+		"close":   `{"metric":{},"values":[[15,"2"],[16,"4"]]}`,
+		"huge":    strings.Repeat("{},", 1<<20) + "{}",
+		"partial": `{"metric":{},"values":[[15,"2"]]}`,
+		"warned":  `{"metric":{},"values":[[15,"2"]]}`,
 		"counter": `{"metric":{"__name__":"jobs_total"},"values":[[15,"2"],[30,"9"]]}`,
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if asked := r.URL.Path + " " + r.FormValue("start") + " " + r.FormValue("end") + " " + r.FormValue("step"); asked != "/api/v1/query_range 15 60 15" {
 			t.Errorf("the request is for %s", asked)
 		}
-		fmt.Fprintf(w, `{"status":"success","data":{"resultType":"matrix","result":[%s]}}`, replies[r.FormValue("query")])
+		marks := map[string]string{"partial": `"isPartial":true,`, "warned": `"warnings":["a store is down"],`}
+		fmt.Fprintf(w, `{"status":"success",%s"data":{"resultType":"matrix","result":[%s]}}`, marks[r.FormValue("query")], replies[r.FormValue("query")])
 	}))
 	defer server.Close()
 	flags := func(query string) []string {
@@ -185,7 +191,10 @@ func TestSimulateSpreadsARateAndRefusesWhatIsNone(t *testing.T) {
 	if report := simulated(t, scalerFile, flags("rate")...); report.Messages != 93 || report.Seconds != 60 {
 		t.Errorf("got %+v, want 93 messages in 60 seconds", report)
 	}
-	for query, want := range map[string]string{"nothing": "returns nothing", "many": "2 series", "gap": "or vector(0)", "nan": "gives NaN", "counter": "rate("} {
+	for query, want := range map[string]string{
+		"nothing": "returns nothing", "many": "2 series", "gap": "or vector(0)", "nan": "gives NaN", "counter": "rate(",
+		"null": "returns nothing", "close": "is not --step", "huge": "larger than 2 MiB", "partial": "a part of its data", "warned": "a store is down",
+	} {
 		_, _, err := run(t, scalerFile, simulateArgs(flags(query)...)...)
 		wantParts(t, fmt.Sprint(err), want)
 	}
@@ -212,6 +221,10 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 		{scalerFile + "    buffer: {length: 9}\n    policy: {bufferSpace: {freePercent: 100}}\n", burst, "freePercent from 1 to 99"},
 		{scalerFile + "    policy: {concurrency: {}}\n", burst, "one of perReplica and perSecond"},
 		{scalerFile + "    policy: {deadline: {maxWait: 30}}\n", burst, "maxWait must be text in quotes, with its unit"},
+		{scalerFile + `  hpa: {behavior: {scaleUp: {tolerance: "1e-999999999"}}}`, burst, "spec.hpa.behavior.scaleUp.tolerance"},
+		{`{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, spec: {advanced: {horizontalPodAutoscalerConfig: {behavior: {scaleUp: {tolerance: "1e-999999999"}}}}}}`,
+			[]string{"import", "-f", "-"}, "scaleUp.tolerance"},
+		{`{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, spec: {maxReplicaCount: "${MAX}"}}`, []string{"import", "-f", "-"}, "render it first"},
 		{scalerFile, []string{"import", "-f", "-"}, "there is no ScaledObject"},
 		{"", []string{"pause"}, "either the names of Scalers or --all"},
 		{"", []string{"pause", "resize", "--direction=left"}, "up or down"},
@@ -220,6 +233,46 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 	} {
 		_, _, err := run(t, c.input, c.args...)
 		wantParts(t, fmt.Sprint(err), c.want)
+	}
+}
+
+func TestSimulateRefusesWhatWouldFillTheMemory(t *testing.T) {
+	t.Parallel()
+	const schedule = "  schedules: [{name: a, start: 0 0 * * *, end: 0 9 * * *, %s}]\n"
+	wide := strings.Replace(scalerFile, "50", "100000", 1)
+	trace := func(rows string) string { return "--trace=" + writeFile(t, "t.csv", "minute,arrivals\n"+rows) }
+	month := trace("0,1\n43200,1\n")
+	steady := ""
+	for minute := range 20 {
+		steady += fmt.Sprintf("%d,400000\n", minute)
+	}
+	for _, c := range []struct {
+		input string
+		args  []string
+		want  string
+	}{
+		{scalerFile, []string{"--trace=" + writeFile(t, "t.csv", "0,49000000\n")}, "more than 6000000 messages pending"},
+		{scalerFile, []string{trace(steady)}, "more than 6000000 messages pending"},
+		{wide + "  activation: 9000000\n", []string{trace(steady)}, "more than 6000000 messages pending"},
+		{scalerFile + fmt.Sprintf(schedule, "minReplicas: 2000000000, maxReplicas: 2000000000"), []string{"--load=burst"}, "must be from 0 to 100000"},
+		{scalerFile + fmt.Sprintf(schedule, "maxReplicas: 100000"), []string{"--load=burst", "--concurrency=10000"}, "the limit is 2000000"},
+		{wide + "  minReplicas: 100000\n", []string{month}, "limit of 1000000000 pod-seconds"},
+		{scalerFile, []string{month, "--report", filepath.Join(t.TempDir(), "r.html")}, "the limit with --report is 240h"},
+		{scalerFile + strings.Repeat("  - {}\n", 8), []string{"--load=burst"}, "the limits are 8 sources"},
+		{scalerFile, []string{"--load=burst", "--startup-time=99999h"}, "at most 744h"},
+	} {
+		_, _, err := run(t, c.input, simulateArgs(c.args...)...)
+		wantParts(t, fmt.Sprint(err), c.want)
+	}
+}
+
+func TestSimulateTakesMicrosecondsOnlyWhenTold(t *testing.T) {
+	t.Parallel()
+	trace := writeFile(t, "t.csv", "time,count\n1767225600000000,5\n1767225630000000,5\n")
+	_, _, err := run(t, scalerFile, simulateArgs("--trace", trace)...)
+	wantParts(t, fmt.Sprint(err), "microseconds", "--time-unit")
+	if report := simulated(t, scalerFile, "--trace", trace, "--time-unit=us"); report.Seconds != 60 {
+		t.Errorf("got %+v, want 60 seconds", report)
 	}
 }
 

@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -19,12 +21,18 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
 
+// heapTarget has garbage collected early enough for what the readers' limits admit to fit in 512 MB.
+const heapTarget = 320 << 20
+
+// timeUnits holds the values of --time-unit.
+var timeUnits = map[string]time.Duration{"m": time.Minute, "s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond}
+
 type simulateCommand struct {
 	*session
 	setup                     trial.Setup
 	file, trace, load, report string
 	query                     trial.RangeQuery
-	end                       string
+	end, timeUnit             string
 	length                    time.Duration
 	scale                     float64
 	output                    format
@@ -44,6 +52,7 @@ func newSimulateCommand(s *session) *cobra.Command {
 	flags, work := command.Flags(), &c.setup.Workload
 	flags.StringVarP(&c.file, "filename", "f", "", "YAML or JSON file with the Scaler, or - for standard input")
 	flags.StringVar(&c.trace, "trace", "", "Table with the columns second and arrivals")
+	flags.StringVar(&c.timeUnit, "time-unit", "", "What a plain number in the trace's time column counts: m, s, ms, us or ns")
 	flags.StringVar(&c.load, "load", "", "Built-in load: "+strings.Join(loadNames(), ", "))
 	flags.StringVar(&c.query.URL, "prometheus", "", "URL of a Prometheus to take the load from")
 	flags.StringVar(&c.query.Query, "query", "", "PromQL for the messages that arrive each second")
@@ -62,6 +71,7 @@ func newSimulateCommand(s *session) *cobra.Command {
 	flags.StringVar(&c.report, "report", "", "Write an HTML report with plots to this file")
 	c.output.addFlag(command)
 	offer(command, "load", loadNames()...)
+	offer(command, "time-unit", slices.Sorted(maps.Keys(timeUnits))...)
 	command.MarkFlagsOneRequired("trace", "load", "prometheus")
 	command.MarkFlagsMutuallyExclusive("trace", "load", "prometheus")
 	command.MarkFlagsRequiredTogether("prometheus", "query")
@@ -79,6 +89,7 @@ func (c *simulateCommand) run(ctx context.Context, names []string) (err error) {
 	if err := c.checkFlags(); err != nil {
 		return err
 	}
+	debug.SetMemoryLimit(heapTarget)
 	if c.setup.Scaler, err = c.readScaler(names); err != nil {
 		return err
 	}
@@ -89,6 +100,9 @@ func (c *simulateCommand) run(ctx context.Context, names []string) (err error) {
 		c.setup.Load = c.setup.Load.First(c.length)
 	}
 	c.setup.Load, c.setup.Record, c.setup.Progress = c.setup.Load.Scale(c.scale), c.report != "", c.progress()
+	if err := c.setup.CheckLimits(); err != nil {
+		return err
+	}
 	report, err := trial.Run(c.setup)
 	if err != nil {
 		return err
@@ -118,6 +132,10 @@ func (c *simulateCommand) checkFlags() error {
 		return errors.New("--scale must be from 0.000001 to 1000")
 	case min(work.StartupTime, c.setup.MaxWait, c.length) < 0 || c.setup.HPAPeriod < time.Second:
 		return errors.New("no length of time may be negative, and --hpa-period must be at least 1s")
+	case max(work.StartupTime, c.setup.MaxWait, c.setup.HPAPeriod) > trace.MaxLength:
+		return fmt.Errorf("--startup-time, --max-wait and --hpa-period must be at most %.0fh", trace.MaxLength.Hours())
+	case c.timeUnit != "" && (timeUnits[c.timeUnit] == 0 || c.trace == ""):
+		return errors.New("--time-unit goes with --trace, and must be m, s, ms, us or ns")
 	case c.report != "" && (sameFile(c.report, c.file) || sameFile(c.report, c.trace)):
 		return fmt.Errorf("--report would overwrite %s, which is an input", c.report)
 	}
@@ -146,7 +164,7 @@ func (c *simulateCommand) readScaler(names []string) (*v1alpha1.Scaler, error) {
 		if err != nil {
 			return nil, err
 		}
-		if all = append(all, scaler.Name); len(names) > 0 && names[0] != scaler.Name {
+		if all = append(all, scaler.Name); len(names) > 0 && names[0] != scaler.Name || len(chosen) > 1 {
 			continue
 		}
 		if unknown = slices.DeleteFunc(unknown, func(field string) bool { return strings.HasPrefix(field, "status.") }); len(unknown) > 0 {
@@ -159,14 +177,14 @@ func (c *simulateCommand) readScaler(names []string) (*v1alpha1.Scaler, error) {
 		return nil, fmt.Errorf("%s holds no Scaler of %s (its first object is %.60q of %.60q); kubectl weir import makes one from a ScaledObject",
 			c.file, v1alpha1.GroupVersion, objects[0].Kind, objects[0].APIVersion)
 	case len(chosen) != 1:
-		return nil, fmt.Errorf("%s holds the Scalers %q: name one that it holds once", c.file, all)
+		return nil, fmt.Errorf("%s holds the Scalers %.63q: name one that it holds once", c.file, all[:min(len(all), 50)])
 	}
 	return chosen[0], nil
 }
 
 func (c *simulateCommand) readLoad(ctx context.Context) (load trace.Trace, name string, err error) {
 	if c.trace != "" {
-		load, err = trace.ReadFile(c.trace)
+		load, err = trace.ReadFileIn(c.trace, timeUnits[c.timeUnit])
 		return load, filepath.Base(c.trace), err
 	}
 	if c.query.URL != "" {

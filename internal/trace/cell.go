@@ -25,11 +25,19 @@ type moment struct {
 	seconds float64
 }
 
-// A plain number past these is a Unix time, in seconds or in milliseconds.
+// The plain numbers that are read as Unix time with no unit given. Others that are as large
+// could be in several units, or be a date such as 20260131150405.
 const (
-	firstUnixSecond      = 1e8
-	firstUnixMillisecond = 1e11
+	firstUnixSecond, lastUnixSecond           = 1e8, 1e10
+	firstUnixMillisecond, lastUnixMillisecond = 5e11, 1e13
 )
+
+// timeUnit is what a plain number in the time column counts.
+type timeUnit struct {
+	length time.Duration
+	// stated is set where the user gave the unit, which then holds for numbers of any size.
+	stated bool
+}
 
 var (
 	timestampLayouts = []string{
@@ -48,22 +56,30 @@ var (
 	groupSpace  = regexp.MustCompile(`[\p{Zs}'’]`)
 )
 
-func parseMoment(cell string, unit time.Duration, separator rune) (moment, error) {
-	number, notNumber := parseNumber(cell, separator)
-	switch {
-	case notNumber != nil:
-	case number >= firstUnixMillisecond:
+func (u timeUnit) moment(number float64, cell string) (moment, error) {
+	switch unix := math.Abs(number) >= firstUnixSecond; {
+	case u.stated && (unix || u.length < time.Second):
+		return moment{timestamp, number * u.length.Seconds()}, nil
+	case number >= firstUnixMillisecond && number < lastUnixMillisecond:
 		return moment{timestamp, number / 1000}, nil
+	case number >= lastUnixSecond:
+		return moment{}, fmt.Errorf("the time %.40q is no Unix time in seconds or milliseconds, and could be in microseconds or nanoseconds, or be a date: "+
+			"give its unit with --time-unit (us or ns), or write it as 2026-01-31 15:04:05", cell)
 	case number >= firstUnixSecond:
 		return moment{timestamp, number}, nil
-	case number != math.Trunc(number):
-		return moment{}, fmt.Errorf("the time %.40q is not a whole number: if it is a spreadsheet's date, format it as 2026-01-31 15:04:05", cell)
-	case unit == time.Minute:
-		return moment{countedMinutes, number * unit.Seconds()}, nil
-	default:
-		return moment{countedSeconds, number}, nil
+	case number != math.Trunc(number) && !u.stated:
+		return moment{}, fmt.Errorf("the time %.40q is not a whole number: if it is a spreadsheet's date, format it as 2026-01-31 15:04:05; otherwise give --time-unit", cell)
+	case u.length == time.Minute:
+		return moment{countedMinutes, number * u.length.Seconds()}, nil
 	}
+	return moment{countedSeconds, number}, nil
+}
 
+func parseMoment(cell string, unit timeUnit, separator rune) (moment, error) {
+	number, notNumber := parseNumber(cell, separator)
+	if notNumber == nil {
+		return unit.moment(number, cell)
+	}
 	if at, err := time.Parse(time.TimeOnly, cell); err == nil {
 		return moment{timeOfDay, float64(at.UnixMilli()) / 1000}, nil
 	}

@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,12 +9,8 @@ import (
 	"unicode"
 )
 
-const (
-	// maxTitleLines is how far down the header may be.
-	maxTitleLines = 100
-	// maxLineBytes bounds the lines that are tried as a header.
-	maxLineBytes = 64 << 10
-)
+// maxTitleLines is how far down the header may be.
+const maxTitleLines = 100
 
 var (
 	separators = []rune{'\t', ';', ',', '|', ' '}
@@ -35,15 +30,18 @@ type layout struct {
 	header                     []string
 	width                      int
 	timeColumn, arrivalsColumn int
-	timeUnit                   time.Duration
+	timeUnit                   timeUnit
 }
 
 // findLayout looks for the header under any title. A file may also have no header and two columns.
 func findLayout(text string) (layout, error) {
 	offset, number, firstText := 0, 0, 0
 	for line := range strings.Lines(text) {
-		if number++; number > maxTitleLines || len(line) > maxLineBytes {
+		if number++; number > maxTitleLines {
 			break
+		}
+		if len(line) > MaxRowBytes {
+			return layout{}, fmt.Errorf("line %d: %w", number, errLongRow)
 		}
 		for _, separator := range separators {
 			cells, _ := newTable(line, separator).next() // What is malformed is no header.
@@ -57,7 +55,7 @@ func findLayout(text string) (layout, error) {
 				return l, nil
 			}
 			if firstText == 0 && isData(cells, separator) {
-				return layout{offset: offset, linesBefore: number - 1, separator: separator, width: 2, arrivalsColumn: 1, timeUnit: time.Second}, nil
+				return layout{offset: offset, linesBefore: number - 1, separator: separator, width: 2, arrivalsColumn: 1, timeUnit: timeUnit{length: time.Second}}, nil
 			}
 		}
 		if firstText == 0 && strings.TrimSpace(line) != "" {
@@ -99,7 +97,7 @@ func headerLayout(cells []string) (l layout, found bool, err error) {
 	if l.timeColumn, err = choose(times, "second"); err != nil {
 		return layout{}, false, err
 	}
-	l.timeUnit = timeUnits[names[l.timeColumn]]
+	l.timeUnit.length = timeUnits[names[l.timeColumn]]
 	l.arrivalsColumn, err = choose(counts, "arrivals")
 	return l, err == nil, err
 }
@@ -108,38 +106,10 @@ func isData(cells []string, separator rune) bool {
 	if len(cells) != 2 {
 		return false
 	}
-	_, badTime := parseMoment(cells[0], time.Second, separator)
+	_, badTime := parseMoment(cells[0], timeUnit{length: time.Second}, separator)
+	if number, err := parseNumber(cells[0], separator); err == nil && number >= 0 {
+		badTime = nil // It may only lack its unit, which reading the row will say.
+	}
 	_, badArrivals := parseNumber(cells[1], separator)
 	return badTime == nil && badArrivals == nil
-}
-
-// table reads rows of trimmed cells.
-type table struct{ reader *csv.Reader }
-
-func newTable(text string, separator rune) table {
-	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
-	reader.TrimLeadingSpace = separator != '\t' // It would swallow the tab after an empty cell.
-	return table{reader}
-}
-
-// next returns a row without the empty cells at its end.
-func (t table) next() ([]string, error) {
-	cells, err := t.reader.Read()
-	if err != nil {
-		return nil, err
-	}
-	for i := range cells {
-		cells[i] = strings.TrimSpace(cells[i])
-	}
-	for len(cells) > 0 && cells[len(cells)-1] == "" {
-		cells = cells[:len(cells)-1]
-	}
-	return cells, nil
-}
-
-// line is where the last row began.
-func (t table) line() int {
-	line, _ := t.reader.FieldPos(0)
-	return line
 }

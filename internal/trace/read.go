@@ -16,6 +16,7 @@ import (
 // The limits of what Read takes.
 const (
 	MaxBytes    = 64 << 20
+	MaxRowBytes = 64 << 10
 	MaxLength   = 31 * 24 * time.Hour
 	MaxArrivals = 1_000_000_000 // in one row
 )
@@ -36,7 +37,11 @@ type row struct {
 // evenly over the table's step: the time between most rows, or else the shortest.
 //
 // An error names the line and the cause.
-func Read(r io.Reader) (Trace, error) {
+func Read(r io.Reader) (Trace, error) { return ReadIn(r, 0) }
+
+// ReadIn is Read for a table whose times, where they are plain numbers, count a unit of at most a
+// second, or minutes. With a unit of 0 they count what the header says, or are Unix seconds or milliseconds.
+func ReadIn(r io.Reader, unit time.Duration) (Trace, error) {
 	text, err := textfile.Read(r, MaxBytes)
 	if err != nil {
 		return nil, err
@@ -45,6 +50,9 @@ func Read(r io.Reader) (Trace, error) {
 	layout, err := findLayout(text)
 	if err != nil {
 		return nil, err
+	}
+	if unit != 0 {
+		layout.timeUnit = timeUnit{length: unit, stated: true}
 	}
 	rows, err := layout.rows(text)
 	if err != nil {
@@ -56,10 +64,11 @@ func Read(r io.Reader) (Trace, error) {
 // blankComments keeps each as an empty line, so that errors name the right one.
 func blankComments(text string) string {
 	var tidy strings.Builder
+	tidy.Grow(len(text) + 1)
 	for line := range strings.Lines(text) {
 		line = strings.TrimRight(line, " \n")
 		// A comment has a space after its mark, unlike a spreadsheet's #N/A. A Markdown fence counts as one.
-		if start := strings.TrimLeft(line, " ") + " "; !strings.HasPrefix(start, "# ") && !strings.HasPrefix(start, "```") {
+		if start := strings.TrimLeft(line, " "); start != "#" && !strings.HasPrefix(start, "# ") && !strings.HasPrefix(start, "```") {
 			tidy.WriteString(line)
 		}
 		tidy.WriteByte('\n')
@@ -70,7 +79,7 @@ func blankComments(text string) string {
 func (l layout) rows(text string) ([]row, error) {
 	var rows []row
 	table := newTable(text[l.offset:], l.separator)
-	for {
+	for line := l.linesBefore; ; {
 		cells, err := table.next()
 		if errors.Is(err, io.EOF) {
 			return rows, nil
@@ -78,7 +87,10 @@ func (l layout) rows(text string) ([]row, error) {
 		if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
 			return nil, fmt.Errorf("line %d: %w", l.linesBefore+malformed.StartLine, malformed.Err)
 		}
-		line := l.linesBefore + table.line()
+		if err != nil {
+			return nil, fmt.Errorf("after line %d: %w", line, err)
+		}
+		line = l.linesBefore + table.line()
 		if len(cells) == 0 || slices.EqualFunc(cells, l.header, strings.EqualFold) {
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf16"
 
 	"github.com/weir-autoscaler/weir/internal/trace"
@@ -75,6 +76,11 @@ func TestReadRefusesWithLineAndCause(t *testing.T) {
 		"PK\x03\x04\x00\x00":                   "not text",
 		"\nwhen,how many\n0,1\n":               "line 2: no header",
 		"date,time,arrivals\n":                 `line 1: both "date" and "time"`,
+		"time,count\n1767225600000000,1\n":     "line 2: the time \"1767225600000000\" is no Unix time in seconds or milliseconds, and could be in microseconds",
+		"1767225600000000000,1\n":              "line 1: the time \"1767225600000000000\" is no Unix time",
+		"time,count\n20260131150405,1\n":       "or be a date",
+		"time,count\n202601311504,1\n":         "or be a date",
+		start + "1,1e999999999\n":              "must be a number",
 		start + "1,many\n":                     `line 4: the arrivals "many" must be a number`,
 		start + "#REF!,1\n":                    `line 4: the time "#REF!" is neither`,
 		"time,count\n46024.41667,1\n":          `line 2: the time "46024.41667" is not a whole number`,
@@ -96,6 +102,40 @@ func TestReadRefusesWithLineAndCause(t *testing.T) {
 		if _, err := trace.Read(strings.NewReader(file)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", file, err, want)
 		}
+	}
+}
+
+func TestAStatedUnitGivesTheRightLength(t *testing.T) {
+	for unit, rows := range map[time.Duration]string{
+		time.Second:      "0.5,7\n1.5,0\n2.5,9",
+		time.Millisecond: "0,7\n1000,0\n2000,9",
+		time.Microsecond: "1767225600000001,7\n1767225601000001,0\n1767225602000001,9",
+		time.Nanosecond:  "1767225600123456789,7\n1767225601123456789,0\n1767225602123456789,9",
+	} {
+		for _, header := range []string{"", "time,count\n"} {
+			if got, err := trace.ReadIn(strings.NewReader(header+rows), unit); err != nil || !slices.Equal(got, trace.Trace{7, 0, 9}) {
+				t.Errorf("in %s: got %v, %v", unit, got, err)
+			}
+		}
+	}
+}
+
+func TestALongRowIsRefused(t *testing.T) {
+	const start = "second,arrivals\n0,1\n"
+	commas := strings.Repeat(",", 1<<20)
+	for name, file := range map[string]string{
+		"commas":       start + commas,
+		"first line":   commas,
+		"one cell":     start + strings.Repeat("1", 1<<20) + ",1",
+		"quoted":       start + `"` + commas + `",1`,
+		"across lines": start + strings.Repeat("\"\n\""+commas[:1000], 1000),
+	} {
+		if _, err := trace.Read(strings.NewReader(file)); err == nil || !strings.Contains(err.Error(), "longer than 64 KiB") {
+			t.Errorf("%s: got %.200v", name, err)
+		}
+	}
+	if got, err := trace.Read(strings.NewReader(start + strings.Repeat("\n", 1<<20) + "1,2" + commas[:60_000])); err != nil || !slices.Equal(got, trace.Trace{1, 2}) {
+		t.Errorf("with empty lines and a row within the limit: got %v, %v", got, err)
 	}
 }
 

@@ -16,7 +16,7 @@ func spread(rows []row) (Trace, error) {
 	}
 	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a.at.seconds, b.at.seconds) })
 	first, last := rows[0], rows[len(rows)-1]
-	var gaps []float64
+	gaps := make([]float64, 0, len(rows))
 	for i, r := range rows[1:] {
 		gap := r.at.seconds - rows[i].at.seconds
 		if gap == 0 {
@@ -34,8 +34,8 @@ func spread(rows []row) (Trace, error) {
 	}
 	// The millisecond makes up for rounding in the fraction of a large timestamp.
 	secondOf := func(r row) float64 { return math.Floor(r.at.seconds - first.at.seconds + 0.001) }
-	if secondOf(last)+step > MaxLength.Seconds() {
-		return nil, fmt.Errorf("line %d: the trace would last more than %.0f days from line %d: check both times, or use a part of it",
+	if length := secondOf(last) + step; math.IsNaN(length) || length > MaxLength.Seconds() {
+		return nil, fmt.Errorf("line %d: the trace would last more than %.0f days from line %d: check both times and their unit, or use a part of it",
 			last.line, MaxLength.Hours()/24, first.line)
 	}
 	amounts := make([]float64, int(secondOf(last)+step))
