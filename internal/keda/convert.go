@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
 	"github.com/weir-autoscaler/weir/internal/manifest"
@@ -33,7 +30,18 @@ const (
 	mostReplicas  = 100_000
 	mostSources   = 8
 	mostSchedules = 16
+	mostMetrics   = 16
+
+	longestAddress   = 2048
+	longestQuery     = 4096
+	longestQueueName = 255
+	longestCronLine  = 128
+	shortestTimeout  = 100 * time.Millisecond
+	longestTimeout   = 5 * time.Minute
 )
+
+// The limits of what one ScaledObject may have, which bound an import's time and memory.
+const mostTriggers, mostParameters = 64, 64
 
 // Options adjust an import.
 type Options struct {
@@ -62,11 +70,11 @@ type Note struct {
 type Level string
 
 const (
-	// Lost means that the Scaler lacks something that decides the count. It stays a dry run.
+	// Lost means that the Scaler may run another count than KEDA does. It stays a dry run.
 	Lost Level = "lost"
 	// ToDo is a step that the user must take.
 	ToDo Level = "to do"
-	// Differs is a change in behaviour to know of.
+	// Differs is a change that leads to the same counts, at most a few minutes apart.
 	Differs Level = "differs"
 )
 
@@ -140,14 +148,17 @@ func (c *conversion) convert() error {
 		c.note(Lost, field, "is no field that this import knows, and is left out; check its spelling")
 	}
 	spec := &c.Scaler.Spec
+	if err := c.checkNames(); err != nil {
+		return err
+	}
 	switch {
-	case c.Name == "" || len(c.Name) > longestName:
-		return fmt.Errorf("metadata.name must have 1 to %d characters", longestName)
-	case spec.ScaleTargetRef.Name == "":
-		return errors.New("scaleTargetRef.name is missing")
 	case spec.MinReplicas < 0 || spec.MinReplicas > spec.MaxReplicas || spec.MaxReplicas < 1 || spec.MaxReplicas > mostReplicas:
 		return fmt.Errorf("maxReplicaCount must be from 1 to %d, and minReplicaCount from 0 to that", mostReplicas)
+	case len(from.Triggers) > mostTriggers:
+		return fmt.Errorf("it has more than %d triggers", mostTriggers)
 	}
+	c.convertIdleCount()
+	c.convertMetadata()
 	for i := range from.Triggers {
 		c.convertTrigger(i)
 	}
@@ -155,150 +166,34 @@ func (c *conversion) convert() error {
 		return errors.New("a Scaler needs a queue or a query to read, and no trigger gave one; leave this workload to KEDA or a plain HPA")
 	}
 	c.convertActivation()
-	c.convertPolling()
 	c.convertBehavior()
 	c.convertFallback()
-	c.convertMetadata()
 	c.noteLeftOut()
+	return nil
+}
+
+func (c *conversion) checkNames() error {
+	ref := c.Scaler.Spec.ScaleTargetRef
+	switch {
+	case slices.ContainsFunc([]string{c.Name, c.Namespace, ref.APIVersion, ref.Kind, ref.Name}, isTemplate):
+		return errors.New("a name in metadata or scaleTargetRef " + renderFirst)
+	case len(c.Name) > longestName || validation.IsDNS1123Subdomain(c.Name) != nil:
+		return fmt.Errorf("metadata.name must have 1 to %d characters, in lower case, that Kubernetes allows in a name", longestName)
+	case c.Namespace != "" && validation.IsDNS1123Label(c.Namespace) != nil:
+		return errors.New("metadata.namespace is no name that Kubernetes allows")
+	case validation.IsDNS1123Subdomain(ref.Name) != nil:
+		return errors.New("scaleTargetRef.name is missing, or is no name that Kubernetes allows")
+	}
 	return nil
 }
 
 func seconds(n int32) time.Duration { return time.Duration(n) * time.Second }
 
-func (c *conversion) pollingInterval() time.Duration {
-	return min(max(seconds(ptr.Deref(c.from.Spec.PollingInterval, defaultPollingSeconds)), time.Second), time.Hour)
-}
-
-func (c *conversion) convertPolling() {
-	interval := c.pollingInterval()
-	for i := range c.Scaler.Spec.Sources {
-		c.Scaler.Spec.Sources[i].PollInterval = v1alpha1.NewDuration(interval)
-	}
-	if interval > hpaPeriod && slices.ContainsFunc(c.from.Spec.Triggers, func(t trigger) bool { return !t.UseCachedMetrics }) {
-		c.note(Differs, "spec.pollingInterval", "Weir reads every %s, awake or not, where KEDA's HPA also read every %s; remove pollInterval to read each second",
-			interval, hpaPeriod)
-	}
-}
-
-func (c *conversion) convertActivation() {
-	lowest, highest := slices.Min(c.activations), slices.Max(c.activations)
-	c.Scaler.Spec.Activation = int64(lowest)
-	if lowest != highest {
-		c.note(Differs, "spec.triggers", "a Scaler has one activation threshold, so the lowest, %d, wakes the workload for every source", int64(lowest))
-	}
-	if highest > 0 {
-		c.note(Differs, "spec.triggers", "KEDA also sleeps at or below an activation threshold; Weir sleeps only when nothing is pending")
-	}
-}
-
-func (c *conversion) convertBehavior() {
-	const field = "spec.advanced.horizontalPodAutoscalerConfig.behavior"
-	spec, behavior := &c.Scaler.Spec, c.from.Spec.Advanced.HPA.Behavior
-	if spec.HPA != nil && behavior.ScaleDown == nil {
-		// Weir's own window would not cover a CPU or memory metric.
-		behavior.ScaleDown = &autoscalingv2.HPAScalingRules{StabilizationWindowSeconds: new(int32(hpaDownWindow.Seconds()))}
-	}
-	if behavior.ScaleUp != nil || behavior.ScaleDown != nil {
-		c.hpa().Behavior = &behavior
-	}
-	window := hpaDownWindow
-	if behavior.ScaleDown != nil {
-		// The HPA keeps the peaks, and two windows would add up.
-		window = 0
-	}
-	spec.Pace = &v1alpha1.Pace{Down: v1alpha1.PaceDown{Window: v1alpha1.NewDuration(window)}}
-	if behavior.ScaleUp == nil {
-		c.note(Differs, field, "Weir grows to the count at once, where a default HPA doubles every %s; set pace.up to slow it", hpaPeriod)
-	}
-	if spec.MinReplicas == 0 && spec.IdleAfter.Or(0) < window {
-		c.note(Differs, "spec.cooldownPeriod", "the workload also sleeps no sooner than pace.down.window, %s, after it last had work; shorten that to sleep earlier", window)
-	}
-}
+func (c *conversion) maySleep() bool { return c.Scaler.Spec.MinReplicas == 0 }
 
 func (c *conversion) hpa() *v1alpha1.HPA {
 	if c.Scaler.Spec.HPA == nil {
 		c.Scaler.Spec.HPA = &v1alpha1.HPA{}
 	}
 	return c.Scaler.Spec.HPA
-}
-
-func (c *conversion) convertFallback() {
-	from := c.from.Spec.Fallback
-	if from == nil || from.Behavior == "currentReplicas" {
-		// That is what Weir does with no fallback.
-		return
-	}
-	if from.Replicas < 1 || from.Behavior == "currentReplicasIfLower" {
-		c.note(Differs, "spec.fallback", "is left out: while a source fails, Weir keeps the count and never lowers it")
-		return
-	}
-	after := time.Duration(min(from.FailureThreshold, mostReplicas)) * c.pollingInterval()
-	c.Scaler.Spec.Fallback = &v1alpha1.Fallback{After: v1alpha1.NewDuration(after), Replicas: min(from.Replicas, c.Scaler.Spec.MaxReplicas)}
-	if from.Behavior != "currentReplicasIfHigher" {
-		c.note(Differs, "spec.fallback", "is only a floor: with more than %d replicas running, Weir keeps them while a source fails", from.Replicas)
-	}
-}
-
-// convertMetadata carries a pause over. Other labels and annotations may mark the object as some tool's.
-func (c *conversion) convertMetadata() {
-	const prefix = "autoscaling.keda.sh/"
-	annotations := maps.Clone(c.from.Metadata.Annotations)
-	delete(annotations, "kubectl.kubernetes.io/last-applied-configuration")
-	take := func(name string) string {
-		defer delete(annotations, prefix+name)
-		return strings.TrimSpace(annotations[prefix+name])
-	}
-	isSet := func(name string) bool {
-		set, _ := strconv.ParseBool(take(name)) // What is no boolean pauses nothing.
-		return set
-	}
-	pause, both, down, up := take("paused-replicas"), isSet("paused"), isSet("paused-scale-in"), isSet("paused-scale-out")
-	if count, err := strconv.ParseUint(pause, 10, 31); pause != "" && (err != nil || int32(count) > c.Scaler.Spec.MaxReplicas) {
-		c.note(Lost, "metadata.annotations", "paused-replicas is no count within the maximum, so the Scaler is paused where it stands")
-		pause = "true"
-	}
-	switch {
-	case pause != "":
-	case both || down && up:
-		pause = "true"
-	case down:
-		pause = "down"
-	case up:
-		pause = "up"
-	}
-	if pause != "" {
-		c.Scaler.Annotations = map[string]string{v1alpha1.PausedAnnotation: pause}
-		c.note(ToDo, "metadata.annotations", "the ScaledObject is paused, and so is the Scaler; end that with kubectl weir resume")
-	}
-	if isSet("force-activation") {
-		c.note(Lost, "metadata.annotations", "force-activation is left out, so the workload may sleep; set minReplicas to keep it awake")
-	}
-	if len(annotations) > 0 {
-		c.note(Differs, "metadata.annotations", "are left out: %s", strings.Join(slices.Sorted(maps.Keys(annotations)), ", "))
-	}
-	labels := maps.Clone(c.from.Metadata.Labels)
-	if delete(labels, "scaledobject.keda.sh/name"); len(labels) > 0 {
-		c.note(Differs, "metadata.labels", "are left out: %s", strings.Join(slices.Sorted(maps.Keys(labels)), ", "))
-	}
-}
-
-func (c *conversion) noteLeftOut() {
-	from := &c.from.Spec
-	if from.IdleReplicaCount != nil && *from.IdleReplicaCount < from.MinReplicaCount {
-		c.note(Differs, "spec.idleReplicaCount", "is left out, so the workload keeps %d replicas when idle; set minReplicas to 0 to let it sleep", from.MinReplicaCount)
-	}
-	if from.InitialCooldownPeriod > 0 {
-		c.note(Differs, "spec.initialCooldownPeriod", "is left out: a new Scaler waits for idleAfter, and no longer, before it sleeps")
-	}
-	if from.Advanced.RestoreToOriginalReplicaCount {
-		c.note(Differs, "spec.advanced.restoreToOriginalReplicaCount",
-			"is left out: a deleted Scaler leaves the count as it is. Set this to false before you delete the ScaledObject, or KEDA changes the count then")
-	}
-	if from.Advanced.HPA.Name != "" {
-		c.note(Differs, "spec.advanced.horizontalPodAutoscalerConfig.name", "is left out: Weir names its HPA itself")
-	}
-	if from.Advanced.ScalingModifiers["formula"] != "" {
-		c.note(Lost, "spec.advanced.scalingModifiers",
-			"Weir has no formulas: the source that wants most wins, by its own threshold. Write the formula as one Prometheus query, or leave this to KEDA")
-	}
 }

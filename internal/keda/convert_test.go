@@ -119,7 +119,7 @@ func TestNoSecretValueIsRepeated(t *testing.T) {
 
 func TestOnlyAWholeScalerIsMadeLive(t *testing.T) {
 	for name, result := range convertSample(t, Options{Live: true}) {
-		whole := !slices.Contains([]string{"hidden", "mixed", "web", "batch"}, name)
+		whole := !slices.Contains([]string{"orders", "mail", "tasks", "hidden", "mixed", "web", "batch"}, name)
 		if live := result.Scaler != nil && !result.Scaler.Spec.DryRun; live != whole || result.Lacking() == whole {
 			t.Errorf("%s: live is %v, with the notes %v", name, live, result.Notes)
 		}
@@ -148,7 +148,7 @@ func TestWhatCannotBeCarriedOverIsNamed(t *testing.T) {
 		beside(`{type: redis, metadata: {address: "r:1", listName: b}, authenticationRef: {name: gone}}`):                  `TriggerAuthentication "gone" was not found`,
 		beside(`{type: rabbitmq, metadata: {queueName: q}, authenticationRef: {name: gone}}`):                              `TriggerAuthentication "gone" was not found`,
 		beside(`{type: apache-kafka, metadata: {bootstrapServers: "k:1", consumerGroup: g, topic: t, saslFromEnv: SASL}}`): "lost spec.triggers[1].metadata.saslFromEnv",
-		beside(`{type: kafka, metadata: {bootstrapServers: "k:1", consumerGroup: g, topic: t, tlsFromEnv: TLS}}`):          "to do spec.triggers[1].metadata.tlsFromEnv",
+		beside(`{type: kafka, metadata: {bootstrapServers: "k:1", consumerGroup: g, topic: t, tlsFromEnv: TLS}}`):          "lost spec.triggers[1].metadata.tlsFromEnv",
 		beside(`{type: prometheus, metadata: {serverAddress: "http://p:1", threshold: 1, query: sum(a) / sum(b)}}`):        "may give NaN",
 		beside(`{type: redis-cluster, metadata: {hosts: "a,b", ports: "1", listName: b}}`):                                 "as many ports as hosts",
 		beside(`{type: redis-streams, metadata: {address: "r:1", stream: s}}`):                                             "not a stream's length",
@@ -169,6 +169,8 @@ func TestRabbitMQHosts(t *testing.T) {
 		"http://mq.svc:15672/%2F":        "http://mq.svc:15672 /",
 		"http://mq.svc:15672//":          "http://mq.svc:15672 /",
 		"https://mq.svc/rabbit/shop":     "https://mq.svc/rabbit shop",
+		"http://mq.svc/shop":             "http://mq.svc:80 shop",
+		"amqp://mq.svc/a/b":              "http://mq.svc:15672 a/b",
 		"amqps://u:p@mq.svc:5671/a%20b":  "https://mq.svc:15671 a b",
 		"amqp://[::1]:5672?heartbeat=10": "http://[::1]:15672 /",
 	} {

@@ -26,10 +26,14 @@ var (
 	bareHost  = regexp.MustCompile(`^(?:\w+://)?([-\w]+)(?:[:/]|$)`)
 )
 
+func isCredential(parameter string) bool {
+	return secretKeys[parameter] != "" || parameter == "keyPassword"
+}
+
 // address returns a parameter that says where a server is, less any credentials and query.
 func (s *settings) address(parameter string) string {
 	field := s.unread[parameter].field
-	address := s.required(parameter)
+	address := s.required(parameter, longestAddress)
 	if userInfo.MatchString(address) {
 		address = userInfo.ReplaceAllString(address, "$1")
 		for _, key := range []string{"username", "password"} {
@@ -40,19 +44,41 @@ func (s *settings) address(parameter string) string {
 		address = address[:i]
 		s.note(Lost, field, "its query is left out: Weir's addresses have none")
 	}
-	if host := bareHost.FindStringSubmatch(address); host != nil && host[1] != "localhost" && !strings.HasPrefix(address[len(host[0]):], "//") {
-		s.note(Differs, field, "the bare name %q now means a Service in the Scaler's namespace, and not in KEDA's", host[1])
+	for _, server := range list(address) {
+		if host := bareHost.FindStringSubmatch(server); host != nil && host[1] != "localhost" && !strings.HasPrefix(server[len(host[0]):], "//") {
+			s.note(ToDo, field, "the bare name %q now means a Service in the Scaler's namespace, and not in KEDA's; if they differ, write it as NAME.NAMESPACE", host[1])
+			break
+		}
 	}
 	return address
 }
 
 // tlsEnabled reads the tls parameter. Nobody keeps the word "disable" in a Secret.
 func (s *settings) tlsEnabled() bool {
-	v, _ := s.take("tls")
-	if v.place != "" {
+	if v := s.unread["tls"]; v.place != "" {
+		s.take("tls")
 		s.note(ToDo, v.field, "is in %s, which is not read, and is taken to be \"enable\"; check that", v.place)
+		return true
 	}
-	return v.place != "" || v.text == "enable"
+	return s.choice("tls", "disable", "enable") == "enable"
+}
+
+// settleTLS drops the certificates of a plain connection, since in Weir's Secret they would turn TLS on.
+func (s *settings) settleTLS(secure bool) {
+	if s.flag("unsafeSsl", false) && secure {
+		s.note(Lost, "metadata.unsafeSsl", "is left out: Weir always checks certificates, and reads nothing if that fails; put the authority in the Secret as ca.crt")
+	}
+	if !secure {
+		s.dropUnused("the connection has no TLS", certificateParameters...)
+	}
+	s.leaveOut(ToDo, "keyPassword", "Weir takes tls.key unencrypted only")
+}
+
+// dropUnused keeps Weir from presenting credentials that KEDA is given and does not use.
+func (s *settings) dropUnused(why string, parameters ...string) {
+	for _, parameter := range parameters {
+		s.leaveOut(Differs, parameter, "KEDA does not use it, since "+why)
+	}
 }
 
 // auth names the Secret that the source needs, and says how to get it. It is the one that KEDA

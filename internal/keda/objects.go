@@ -1,5 +1,5 @@
 // Package keda turns KEDA's ScaledObjects into Scalers, and says what it could not carry over.
-// It is pure, and is never given a Secret. It may import API types and internal/manifest.
+// It is pure, and is never given a Secret. It may import API types, pkg/decision, internal/manifest and internal/quantity.
 package keda
 
 import (
@@ -7,11 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/weir-autoscaler/weir/internal/manifest"
@@ -86,22 +84,28 @@ type trigger struct {
 }
 
 // scalar is text, or a number or boolean that was written without its quotes.
-type scalar string
+type scalar struct {
+	text     string
+	unquoted bool
+}
 
 func (s *scalar) UnmarshalJSON(data []byte) error {
 	switch data[0] {
 	case '{', '[':
-		return errors.New("each value in a trigger's metadata must be text, not a list or a mapping")
+		return errors.New("each value in a trigger's metadata or an environment must be text, not a list or a mapping")
 	case '"', 'n':
-		return json.Unmarshal(data, (*string)(s))
+		return json.Unmarshal(data, &s.text)
 	}
-	*s = scalar(data)
+	*s = scalar{string(data), true}
 	return nil
 }
 
 type authentication struct {
 	head `json:",inline"`
 	Spec struct {
+		PodIdentity *struct {
+			Provider string `json:"provider"`
+		} `json:"podIdentity"`
 		SecretTargetRef    []keyRef `json:"secretTargetRef"`
 		ConfigMapTargetRef []keyRef `json:"configMapTargetRef"`
 		Env                []struct {
@@ -122,8 +126,25 @@ type keyRef struct {
 type workload struct {
 	head `json:",inline"`
 	Spec struct {
-		Template corev1.PodTemplateSpec `json:"template"`
+		Template struct {
+			Spec struct {
+				Containers []container `json:"containers"`
+			} `json:"spec"`
+		} `json:"template"`
 	} `json:"spec"`
+}
+
+type container struct {
+	Name    string     `json:"name"`
+	EnvFrom []struct{} `json:"envFrom"`
+	Env     []struct {
+		Name      string `json:"name"`
+		Value     scalar `json:"value"`
+		ValueFrom *struct {
+			SecretKeyRef    *keyRef `json:"secretKeyRef"`
+			ConfigMapKeyRef *keyRef `json:"configMapKeyRef"`
+		} `json:"valueFrom"`
+	} `json:"env"`
 }
 
 type objectKey struct{ kind, namespace, name string }
@@ -134,16 +155,17 @@ type catalog struct {
 	scaledJobs      []*head
 	authentications map[objectKey]*authentication
 	workloads       map[objectKey]*workload
+	// windows remembers why each pair of cron lines that was checked cannot be carried over, if it cannot.
+	windows map[[2]string]error
 }
 
 // newCatalog decodes the objects of the kinds that matter. namespace is for those that name none.
 func newCatalog(objects []manifest.Object, namespace string) (*catalog, error) {
-	c := &catalog{authentications: map[objectKey]*authentication{}, workloads: map[objectKey]*workload{}}
+	c := &catalog{authentications: map[objectKey]*authentication{}, workloads: map[objectKey]*workload{}, windows: map[[2]string]error{}}
 	origins := map[objectKey]string{}
 	for _, object := range objects {
 		decode := func(into any, h *head) (key objectKey, err error) {
 			h.unknown, err = object.Decode(into)
-			h.unknown = slices.DeleteFunc(h.unknown, func(field string) bool { return strings.HasPrefix(field, "metadata.") })
 			h.Kind, h.Metadata.Namespace = object.Kind, cmp.Or(h.Metadata.Namespace, namespace)
 			if h.Kind == KindClusterAuthentication {
 				h.Metadata.Namespace = ""

@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
-	corev1 "k8s.io/api/core/v1"
+	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
 
 // placeholder stands for a value that is kept where an import does not look. It is no valid address.
@@ -21,6 +22,8 @@ const largestNumber = 1e15
 type value struct {
 	// text is the value itself, unless it is kept in a place that is not read.
 	text, place string
+	// unquoted is set where YAML made a number or a boolean of the text.
+	unquoted bool
 	// secret is set if that place is a Secret in the ScaledObject's namespace.
 	secret *keyRef
 	// field is where the ScaledObject mentions it.
@@ -33,102 +36,15 @@ type settings struct {
 	trigger
 	path   string
 	unread map[string]value
+	// overruled holds the values that KEDA passes over for those in unread.
+	overruled map[string][]value
+	// maySleep says whether KEDA ever takes the workload to zero.
+	maySleep bool
 	// credentials is keyed as Weir's Secret is.
 	credentials map[string]value
 	notes       []Note
 	// refusal is the first reason why the trigger cannot be converted.
 	refusal string
-}
-
-func (c *conversion) settingsOf(index int) *settings {
-	s := &settings{
-		trigger: c.from.Spec.Triggers[index], path: fmt.Sprintf("spec.triggers[%d]", index),
-		unread: map[string]value{}, credentials: map[string]value{},
-	}
-	for key, text := range s.Metadata {
-		parameter, fromEnv := strings.CutSuffix(key, "FromEnv")
-		v := value{text: strings.TrimSpace(string(text))}
-		if v.text == "" || fromEnv && s.Metadata[parameter] != "" {
-			continue
-		}
-		if fromEnv {
-			v = c.environment(c.from.Spec.ScaleTargetRef.EnvSourceContainerName, v.text)
-		}
-		v.field = "metadata." + key
-		s.unread[parameter] = v
-	}
-	if s.AuthenticationRef != nil {
-		c.addAuthentication(s)
-	}
-	return s
-}
-
-func (c *conversion) addAuthentication(s *settings) {
-	const field = "authenticationRef"
-	key := objectKey{cmp.Or(s.AuthenticationRef.Kind, KindAuthentication), c.Namespace, s.AuthenticationRef.Name}
-	if key.kind == KindClusterAuthentication {
-		key.namespace = ""
-	}
-	auth := c.catalog.authentications[key]
-	if auth == nil {
-		s.note(Lost, field, "%s %q was not found, so its credentials and settings are missing; import it together with the ScaledObject", key.kind, key.name)
-		return
-	}
-	add := func(parameter string, v value) {
-		v.field = field + "." + parameter
-		s.unread[parameter] = v
-	}
-	for _, env := range auth.Spec.Env {
-		add(env.Parameter, c.environment(env.ContainerName, env.Name))
-	}
-	for _, ref := range auth.Spec.ConfigMapTargetRef {
-		add(ref.Parameter, inConfigMap(ref.Name, ref.Key))
-	}
-	for _, ref := range auth.Spec.SecretTargetRef {
-		v := inSecret(ref.Name, ref.Key)
-		if key.kind == KindClusterAuthentication {
-			v = value{place: v.place + " in KEDA's namespace"}
-		}
-		add(ref.Parameter, v)
-	}
-	for _, provider := range auth.unknown {
-		s.note(Lost, field, "%s of %s %q is left out: Weir takes credentials only from a Secret", provider, key.kind, key.name)
-	}
-}
-
-func inSecret(name, key string) value {
-	return value{place: fmt.Sprintf("key %q of Secret %q", key, name), secret: &keyRef{Name: name, Key: key}}
-}
-
-func inConfigMap(name, key string) value {
-	return value{place: fmt.Sprintf("key %q of ConfigMap %q", key, name)}
-}
-
-// environment looks a variable up in the target's container, which is the first unless one is named.
-func (c *conversion) environment(container, variable string) value {
-	ref := c.Scaler.Spec.ScaleTargetRef
-	found := value{place: fmt.Sprintf("the variable %q of %s %q", variable, ref.Kind, ref.Name)}
-	target := c.catalog.workloads[objectKey{ref.Kind, c.Namespace, ref.Name}]
-	if target == nil {
-		return found
-	}
-	containers := target.Spec.Template.Spec.Containers
-	i := slices.IndexFunc(containers, func(other corev1.Container) bool { return container == "" || other.Name == container })
-	if i < 0 {
-		return found
-	}
-	for _, env := range containers[i].Env {
-		switch from := env.ValueFrom; {
-		case env.Name != variable:
-		case from != nil && from.SecretKeyRef != nil:
-			found = inSecret(from.SecretKeyRef.Name, from.SecretKeyRef.Key)
-		case from != nil && from.ConfigMapKeyRef != nil:
-			found = inConfigMap(from.ConfigMapKeyRef.Name, from.ConfigMapKeyRef.Key)
-		case env.Value != "" && !strings.Contains(env.Value, "$("):
-			found = value{text: strings.TrimSpace(env.Value)}
-		}
-	}
-	return found
 }
 
 func (s *settings) note(level Level, field, format string, args ...any) {
@@ -160,9 +76,16 @@ func (s *settings) text(parameter string) string {
 	return placeholder
 }
 
-func (s *settings) required(parameter string) string {
-	if !s.has(parameter) {
+// required returns text that the trigger cannot do without, of at most so many bytes.
+func (s *settings) required(parameter string, longest int) string {
+	v, ok := s.unread[parameter]
+	switch {
+	case !ok:
 		s.refuse("%s is missing", parameter)
+	case len(v.text) > longest:
+		s.refuse("%s is longer than the %d characters that Weir takes", parameter, longest)
+	case v.unquoted:
+		s.note(Lost, v.field, "has no quotes, so YAML made a number or a boolean of it, which may not be spelt as you wrote it; quote it")
 	}
 	return s.text(parameter)
 }
@@ -185,6 +108,16 @@ func (s *settings) number(parameter string, unset float64) float64 {
 	return number
 }
 
+// whole reads a number in which KEDA takes no fraction.
+func (s *settings) whole(parameter string, unset int64) float64 {
+	number, err := strconv.ParseInt(s.option(parameter, strconv.FormatInt(unset, 10)), 10, 64)
+	if err != nil || number < 0 || number > largestNumber {
+		s.refuse("%s must be a number that is whole and not negative, such as 10", parameter)
+		return float64(unset)
+	}
+	return float64(number)
+}
+
 func (s *settings) flag(parameter string, unset bool) bool {
 	set, err := strconv.ParseBool(s.option(parameter, strconv.FormatBool(unset)))
 	if err != nil {
@@ -193,17 +126,54 @@ func (s *settings) flag(parameter string, unset bool) bool {
 	return set
 }
 
-// leaveOut says what the loss of a parameter changes, unless it is unset or false.
+// choice reads a parameter that must be one of some words. The first is its default.
+func (s *settings) choice(parameter string, words ...string) string {
+	word := s.option(parameter, words[0])
+	if !slices.Contains(words, word) {
+		s.refuse("%s must be one of %s", parameter, strings.Join(words, ", "))
+	}
+	return word
+}
+
+// timeout reads milliseconds, or a length of time with its unit.
+func (s *settings) timeout() *v1alpha1.Duration {
+	text := s.option("timeout", "0")
+	limit, err := time.ParseDuration(text)
+	if err != nil {
+		limit, err = time.ParseDuration(text + "ms")
+	}
+	switch {
+	case err != nil || limit < 0:
+		s.refuse("timeout must be milliseconds, such as 3000")
+	case limit > longestTimeout:
+		s.note(Lost, "metadata.timeout", "is cut to %s, the longest that a reading may take", longestTimeout)
+	}
+	if limit <= 0 {
+		return nil
+	}
+	return v1alpha1.NewDuration(min(max(limit, shortestTimeout), longestTimeout))
+}
+
+// leaveOut says what the loss of a parameter changes, if it is set.
 func (s *settings) leaveOut(level Level, parameter, change string) {
-	if v, ok := s.take(parameter); ok && !strings.EqualFold(v.text, "false") {
+	if v, ok := s.take(parameter); ok {
 		s.note(level, v.field, "is left out: %s", change)
 	}
 }
 
+// leaveOutFlag is the same for a parameter that changes nothing unless it is true.
+func (s *settings) leaveOutFlag(level Level, parameter, change string) {
+	if s.flag(parameter, false) {
+		s.note(level, "metadata."+parameter, "is left out: %s", change)
+	}
+}
+
+// refusedByKEDA is for a trigger whose intent is clear, but on which KEDA does not scale.
+func (s *settings) refusedByKEDA(field, why string) {
+	s.note(Lost, field, "KEDA does not scale on this trigger, since %s; Weir would, so check the result", why)
+}
+
 func (s *settings) noteUnread() {
-	s.leaveOut(ToDo, "unsafeSsl", "Weir always checks certificates; put the authority in the Secret as ca.crt")
-	s.leaveOut(ToDo, "keyPassword", "Weir takes tls.key unencrypted only")
-	s.leaveOut(Differs, "timeout", "Weir has its own time limit for a reading")
 	s.leaveOut(Differs, "metricName", "Weir's metrics have fixed names")
 	for _, parameter := range slices.Sorted(maps.Keys(s.unread)) {
 		s.note(Lost, s.unread[parameter].field, "is left out: Weir has nothing like it, and acts as if it were unset")

@@ -7,12 +7,17 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/weir-autoscaler/weir/internal/quantity"
 )
 
 // resourceMetric makes the HPA metric that KEDA makes of a cpu or memory trigger.
 func resourceMetric(s *settings) autoscalingv2.MetricSpec {
+	if s.MetricType != "" && s.has("type") {
+		s.refusedByKEDA("metadata.type", "metricType is set too")
+	}
 	target := autoscalingv2.MetricTarget{Type: autoscalingv2.MetricTargetType(cmp.Or(s.MetricType, s.text("type")))}
-	switch text := s.required("value"); target.Type {
+	switch text := s.text("value"); target.Type {
 	case autoscalingv2.UtilizationMetricType:
 		percent, err := strconv.ParseUint(text, 10, 31)
 		if err != nil || percent == 0 {
@@ -20,11 +25,15 @@ func resourceMetric(s *settings) autoscalingv2.MetricSpec {
 		}
 		target.AverageUtilization = new(int32(percent))
 	case autoscalingv2.AverageValueMetricType:
-		quantity, err := resource.ParseQuantity(text)
-		if err != nil || quantity.Sign() <= 0 {
+		if err := quantity.Check(text); err != nil {
+			s.refuse("value: %v", err)
+			break
+		}
+		amount, err := resource.ParseQuantity(text)
+		if err != nil || amount.Sign() <= 0 {
 			s.refuse("value must be a quantity, such as 500m or 1Gi")
 		}
-		target.AverageValue = &quantity
+		target.AverageValue = &amount
 	default:
 		s.refuse("metricType must be Utilization or AverageValue")
 	}

@@ -280,7 +280,7 @@ func TestImportPrintsScalersAndNotesApart(t *testing.T) {
 	t.Parallel()
 	const sample = "../keda/testdata/keda.yaml"
 	scalers, notes, err := run(t, "", "import", "-f", sample)
-	wantParts(t, fmt.Sprint(err), "4 of 9 could not be carried over")
+	wantParts(t, fmt.Sprint(err), "7 of 9 could not be carried over")
 	wantParts(t, notes, "ScaledObject stream: imported as a dry run", "ScaledObject mixed: imported IN PART", "ScaledJob batch: NOT imported")
 	if strings.Count(scalers, "dryRun: true") != 7 || strings.Contains(scalers+notes, "hunter2") {
 		t.Errorf("got:\n%s%s", scalers, notes)
