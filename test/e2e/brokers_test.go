@@ -144,7 +144,7 @@ func TestKafkaScalesFromZeroAndBack(t *testing.T) {
 		worker.EnvURL: server.Address, worker.EnvUsername: kafkaserver.Username, worker.EnvPassword: kafkaserver.Password,
 		worker.EnvStream: "jobs", worker.EnvConsumer: "workers",
 	}, v1alpha1.Source{
-		Kafka: &v1alpha1.KafkaSource{Brokers: []string{server.Address}, Topics: []string{"jobs"}, Group: "workers"},
+		Kafka: &v1alpha1.KafkaSource{Brokers: []string{server.Address}, Topics: []string{"jobs"}, Group: "workers", OffsetReset: v1alpha1.OffsetResetEarliest},
 		Auth:  createCredentials(f, "kafka", map[string]string{"username": kafkaserver.Username, "password": kafkaserver.Password}),
 	})
 	wakesGrowsAndSleeps(f, app, func(count int) {

@@ -23,6 +23,10 @@ type cadence struct {
 	longestWait time.Duration
 	// shortestGap is the least time seen between two commits of one partition.
 	shortestGap known.Value[time.Duration]
+	// state is the group's when it was last described.
+	state groupState
+	// unlistedAt is when a commit last came from a consumer that the group did not list.
+	unlistedAt time.Time
 }
 
 // commitWait is how long a partition's work has gone without a commit.
@@ -34,10 +38,26 @@ type commitWait struct {
 }
 
 func (c *cadence) observe(now time.Time, partitions []*partition, state groupState) {
+	hasMembers := state == stable || state == rebalancing
+	if hasMembers && c.state != stable && c.state != rebalancing {
+		// Work has been waiting for the members to start, not for them to commit.
+		c.longestWait, c.unlistedAt = 0, time.Time{}
+		for _, p := range partitions {
+			p.wait = commitWait{whole: p.wait.whole && p.wait.since.IsZero()}
+		}
+	}
+	if !hasMembers && c.state != stable && c.state != rebalancing && slices.ContainsFunc(partitions, (*partition).justCommitted) {
+		c.unlistedAt = now
+	}
+	c.state = state
+	// Consumers that assign() their partitions, and Streams groups, show only by their commits.
+	running := state == stable || !hasMembers && now.Sub(c.unlistedAt) <= longestInterval
+	mayRun := running || state == standalone || state == unknownState
+
 	sample := time.Duration(-1)
 	for _, p := range partitions {
-		previous, seen := p.previous.Get()
-		committed := seen && p.commit != previous.commit
+		previous, _ := p.previous.Get()
+		committed := p.justCommitted()
 		if committed {
 			if gap := now.Sub(p.committedAt); gap < c.shortestGap.Or(streamsInterval) {
 				c.shortestGap = known.Of(gap)
@@ -60,10 +80,10 @@ func (c *cadence) observe(now time.Time, partitions []*partition, state groupSta
 		switch {
 		case p.pending() == 0:
 			p.wait = commitWait{whole: true}
-		case state != stable:
+		case !mayRun:
 			p.wait = commitWait{}
 		case committed || p.wait.since.IsZero():
-			p.wait = commitWait{since: now, readings: 1, whole: p.wait.whole || committed}
+			p.wait = commitWait{since: now, readings: 1, whole: p.wait.whole && running || committed}
 		default:
 			p.wait.readings++
 			c.longestWait = max(c.longestWait, now.Sub(p.wait.since))
@@ -72,6 +92,11 @@ func (c *cadence) observe(now time.Time, partitions []*partition, state groupSta
 	if sample >= 0 {
 		c.samples = append(c.samples[max(len(c.samples)-samplesKept+1, 0):], sample)
 	}
+}
+
+func (p *partition) justCommitted() bool {
+	previous, seen := p.previous.Get()
+	return seen && p.commit.Known() && p.commit != previous.commit
 }
 
 func (c *cadence) estimate() time.Duration {

@@ -3,29 +3,32 @@ package kafka
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
 
-	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/source/remote"
 )
 
 const (
 	replyTimeout = 4 * time.Second
+	// leaderTimeout leaves time to deliver the other partitions when one leader is silent.
+	leaderTimeout = 3 * time.Second
 	// metadataAge is how long a new partition may go unseen.
 	metadataAge = 5 * time.Second
 )
 
 // cluster is one client, which the surveys of all its sources share.
 type cluster struct {
-	link    *remote.Link
-	client  *kgo.Client
+	link   *remote.Link
+	client *kgo.Client
+	// login is nil without credentials, and options are the client's but for that.
+	login   *login
+	options []kgo.Opt
 	batcher *remote.Batcher[*survey]
 	end     context.CancelFunc
 }
@@ -35,23 +38,27 @@ func newCluster(network *remote.Network, t target) (*cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	mechanisms, err := mechanismsFor(link, t.mechanism)
+	login, err := newLogin(link, t.mechanism)
 	if err != nil {
 		link.Close()
 		return nil, err
 	}
 	life, end := context.WithCancel(context.Background())
-	c := &cluster{link: link, end: end}
+	c := &cluster{link: link, login: login, end: end}
 	c.batcher = remote.NewBatcher(life, c.answer)
-	c.client, err = kgo.NewClient(
-		kgo.SeedBrokers(link.Address.Hosts()...), kgo.Dialer(link.Dial), kgo.SASL(mechanisms...),
+	c.options = []kgo.Opt{
+		kgo.SeedBrokers(link.Address.Hosts()...), kgo.Dialer(link.Dial),
 		kgo.ClientID("weir"), kgo.DisableClientMetrics(),
 		kgo.BrokerMaxReadBytes(remote.MaxReplyBytes), kgo.FetchMaxBytes(remote.MaxReplyBytes),
 		// Enough to try each seed and to follow a leader that moved. The next poll is the rest.
-		kgo.RequestRetries(len(link.Address.Hosts())+1), kgo.RetryTimeout(replyTimeout), kgo.RequestTimeoutOverhead(replyTimeout),
+		kgo.RequestRetries(len(link.Address.Hosts()) + 1), kgo.RetryTimeout(replyTimeout), kgo.RequestTimeoutOverhead(replyTimeout),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 20 * time.Millisecond }), kgo.MetadataMinAge(time.Second),
-	)
-	if err != nil {
+	}
+	var mechanisms []sasl.Mechanism
+	if login != nil {
+		mechanisms = append(mechanisms, login)
+	}
+	if c.client, err = kgo.NewClient(append(slices.Clone(c.options), kgo.SASL(mechanisms...))...); err != nil {
 		end()
 		link.Close()
 		return nil, remote.Errorf(remote.ReasonInvalidAddress, "kafka.brokers cannot be used; write each as host:port")
@@ -65,36 +72,14 @@ func (c *cluster) Close() {
 	c.link.Close()
 }
 
-func mechanismsFor(link *remote.Link, chosen v1alpha1.SASLMechanism) ([]sasl.Mechanism, error) {
-	user, password := link.Credentials.Username, link.Credentials.Password
-	if user == "" && password == "" && chosen == "" {
-		return nil, nil
-	}
-	if user == "" || password == "" {
-		return nil, remote.Errorf(remote.ReasonInvalidCredentials, "SASL needs both username and password; put them in the Secret that auth.secretName names")
-	}
-	hashed := scram.Auth{User: user, Pass: password}
-	all := []sasl.Mechanism{hashed.AsSha512Mechanism(), hashed.AsSha256Mechanism(), plain.Auth{User: user, Pass: password}.AsMechanism()}
-	for _, mechanism := range all {
-		if mechanism.Name() == string(chosen) {
-			return []sasl.Mechanism{mechanism}, nil
-		}
-	}
-	if !link.UsesTLS() {
-		// The password goes out in the clear only if the user asks for that.
-		return all[:2], nil
-	}
-	return all, nil
-}
-
 // explain describes a failure to read about an object, such as `topic "orders"`.
 func (c *cluster) explain(object string, err error) error {
 	failure, fromBroker := errors.AsType[*kerr.Error](err)
 	switch {
 	case errors.Is(err, kerr.SaslAuthenticationFailed), errors.Is(err, kerr.IllegalSaslState):
 		return c.link.Refused("username and password, which must suit kafka.saslMechanism,")
-	case errors.Is(err, kerr.UnsupportedSaslMechanism):
-		return remote.Errorf(remote.ReasonAuthenticationFailed, "%s does not offer the SASL mechanism; set kafka.saslMechanism to one that it does", c.link)
+	case errors.Is(err, kerr.UnsupportedSaslMechanism) && c.login != nil:
+		return c.login.refusal(c.link)
 	case errors.Is(err, kerr.TopicAuthorizationFailed), errors.Is(err, kerr.GroupAuthorizationFailed):
 		return remote.Errorf(remote.ReasonPermissionDenied, "%s denies access to %s; allow the user to Describe it", c.link, object)
 	case fromBroker:

@@ -45,7 +45,7 @@ func TestConformance(t *testing.T) {
 	conformance.Run(t, conformance.System{
 		Spec:   func(broker, topic string) v1alpha1.Source { return spec(broker, topic) },
 		Scheme: "PLAINTEXT://", Secret: conformance.Secret{"username": "weir", "password": "kafka-password"},
-		Oversized: conformance.Reply("\x7f\x00\x00\x00"), ClosesOnRefusal: true,
+		Oversized: conformance.Reply("\x7f\x00\x00\x00"), ClosesOnRefusal: true, MissingIsEmpty: true,
 		Server: func(t *testing.T, front string) conformance.Server {
 			s := start(t, kafkaserver.Options{Advertise: front, More: []kfake.Opt{
 				kfake.AllowAutoTopicCreation(), kfake.EnableACLs(), kfake.User("SCRAM-SHA-512", "weir", "kafka-password", describeTopics, describeGroups),

@@ -4,7 +4,7 @@ package kafka
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"strings"
 	"time"
 
@@ -50,7 +50,7 @@ func (c *Clusters) Open(spec v1alpha1.KafkaSource, access remote.Access) (source
 	if err != nil {
 		return nil, err
 	}
-	return &group{cluster: shared, release: release, spec: spec, now: time.Now}, nil
+	return &group{cluster: shared, release: release, spec: spec, now: time.Now, topicSeen: map[string]time.Time{}}, nil
 }
 
 type group struct {
@@ -64,49 +64,79 @@ type group struct {
 	cadence          cadence
 	lookAhead        lookAhead
 	readsUncommitted bool
+	topicSeen        map[string]time.Time
+
+	// state is the group's as of describedAt. commitsEarly is that of the last members seen.
+	state        groupState
+	describedAt  time.Time
+	commitsEarly bool
 }
+
+// describeEvery is how often a group that has no lag is asked about its members.
+const describeEvery = 10 * time.Second
 
 func (g *group) Close() { g.release() }
 
 func (g *group) Read(ctx context.Context) (source.Reading, error) {
-	s := &survey{group: g.spec.Group, topics: g.spec.Topics, readsUncommitted: g.readsUncommitted}
+	s := &survey{group: g.spec.Group, topics: g.spec.Topics, readsUncommitted: g.readsUncommitted, describe: g.now().Sub(g.describedAt) >= describeEvery}
 	if err := g.cluster.survey(ctx, s); err != nil {
 		return source.Reading{}, err
 	}
+	now := g.now()
 	s.followIsolation()
 	g.readsUncommitted = s.readsUncommitted
-	partitions, byID := make([]*partition, len(s.partitions)), make(map[partitionID]*partition, len(s.partitions))
-	for i, offsets := range s.partitions {
+	if s.described {
+		g.state, g.describedAt = s.state, now
+	}
+	if len(s.clientIDs) > 0 {
+		g.commitsEarly = s.commitsEarly()
+	}
+	readable := g.follow(now, s)
+	g.lookAhead.run(ctx, g.cluster, readable, s)
+	g.cadence.observe(now, readable, g.state)
+
+	reading := source.Reading{
+		WaitingIncludesInFlight: true, InFlightIsPartial: g.commitsEarly, Rebalances: true, Rebalancing: s.state == rebalancing,
+		DoneLag: g.spec.CommitInterval.Or(g.cadence.estimate()),
+		Notices: g.lookAhead.notices(readable),
+	}
+	for _, o := range s.partitions {
+		// A partition that cannot be read still needs a consumer, so it counts towards the ceiling.
+		p := g.partitions[o.id]
+		shown := source.Partition{Name: p.name}
+		if !o.failed() {
+			arrived, done := p.count()
+			g.arrived, g.done = g.arrived+arrived, g.done+done
+			shown.Pending, shown.Arrived, shown.Done = p.pending(), known.Of(float64(p.arrived)), known.Of(float64(p.done))
+		}
+		reading.Waiting += shown.Pending
+		reading.Partitions = append(reading.Partitions, shown)
+	}
+	reading.Arrived, reading.Done = known.Of(float64(g.arrived)), known.Of(float64(g.done))
+	if failure, ok := errors.AsType[*source.Error](s.failure()); ok {
+		reading.Incomplete = source.Notice(*failure)
+	}
+	g.explainCommits(&reading, readable)
+	g.explainMissing(&reading, now, s)
+	return reading, nil
+}
+
+// follow brings the partitions up to date, and returns those that could be read.
+func (g *group) follow(now time.Time, s *survey) (readable []*partition) {
+	byID := make(map[partitionID]*partition, len(s.partitions))
+	for _, offsets := range s.partitions {
 		p := g.partitions[offsets.id]
 		if p == nil {
 			p = &partition{name: offsets.id.String()}
 		}
+		byID[offsets.id], g.topicSeen[offsets.id.topic] = p, now
+		if offsets.failed() {
+			p.forget()
+			continue
+		}
 		p.update(offsets, g.spec.OffsetReset == v1alpha1.OffsetResetLatest)
-		partitions[i], byID[offsets.id] = p, p
+		readable = append(readable, p)
 	}
 	g.partitions = byID
-	g.lookAhead.run(ctx, g.cluster, partitions, s)
-	g.cadence.observe(g.now(), partitions, s.state)
-
-	reading := source.Reading{
-		WaitingIncludesInFlight: true, Rebalances: true, Rebalancing: s.state == rebalancing,
-		DoneLag:    g.spec.CommitInterval.Or(g.cadence.estimate()),
-		Partitions: make([]source.Partition, len(partitions)),
-		Notices:    g.lookAhead.notices(partitions),
-	}
-	for i, p := range partitions {
-		arrived, done := p.count()
-		g.arrived, g.done = g.arrived+arrived, g.done+done
-		reading.Waiting += p.pending()
-		reading.Partitions[i] = source.Partition{Name: p.name, Pending: p.pending(), Arrived: known.Of(float64(p.arrived)), Done: known.Of(float64(p.done))}
-		if p.wouldSkip && reading.NeedsReplica == (source.Notice{}) {
-			reading.NeedsReplica = source.Notice{
-				Reason: "NoCommit",
-				Message: fmt.Sprintf("group %q starts at the latest offset and has no commit for %s, so it would skip what arrives while it sleeps; a replica runs until it commits",
-					g.spec.Group, p.name),
-			}
-		}
-	}
-	reading.Arrived, reading.Done = known.Of(float64(g.arrived)), known.Of(float64(g.done))
-	return reading, nil
+	return readable
 }

@@ -164,11 +164,11 @@ func TestSeveralTopicsAndNewPartitions(t *testing.T) {
 	conformance.Equal(t, "the pending work", reading.Pending(), 10)
 }
 
-func TestAPartialAnswerIsUnknown(t *testing.T) {
+func TestWithNoCommitsOrNoPartitionsToReadAllIsUnknown(t *testing.T) {
 	jobs, reader := newTopic(t, 3)
 	jobs.publish(5, jobs.all...)
 	for _, fault := range []kfake.Fault{
-		{Keys: []kmsg.Key{kmsg.ListOffsets}, Partitions: []int32{1}, Err: kerr.KafkaStorageError, Count: -1},
+		{Keys: []kmsg.Key{kmsg.ListOffsets}, Err: kerr.KafkaStorageError, Count: -1},
 		{Keys: []kmsg.Key{kmsg.OffsetFetch}, Err: kerr.CoordinatorLoadInProgress, Count: -1},
 	} {
 		reader.AwaitDepth(15, 0)
@@ -200,6 +200,6 @@ func TestScalersShareRequestsAndNotTheirMistakes(t *testing.T) {
 			}
 		})
 	}
-	open("misspelt", 0).Fails("TopicNotFound")
+	conformance.Equal(t, "the reason for a misspelt topic", open("misspelt", 0).Next().NeedsReplica.Reason, "TopicNotFound")
 	round.Wait()
 }

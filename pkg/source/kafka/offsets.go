@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -37,15 +38,12 @@ type answer struct {
 }
 
 func (c *cluster) listOffsets(ctx context.Context, surveys []*survey, which boundary) {
-	if len(surveys) == 0 {
-		return
-	}
 	request := kmsg.NewPtrListOffsetsRequest()
 	request.IsolationLevel, request.TimeoutMillis = which.isolation, int32(replyTimeout.Milliseconds())
 	answers, topicIndex := map[partitionID]answer{}, map[string]int{}
 	for _, s := range surveys {
 		for _, o := range s.partitions {
-			if _, asked := answers[o.id]; asked {
+			if _, asked := answers[o.id]; asked || o.failed() {
 				continue
 			}
 			answers[o.id] = answer{err: errUnanswered}
@@ -60,6 +58,11 @@ func (c *cluster) listOffsets(ctx context.Context, surveys []*survey, which boun
 		}
 	}
 
+	if len(answers) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, leaderTimeout)
+	defer cancel()
 	for _, shard := range c.client.RequestSharded(ctx, request) {
 		if asked, ok := shard.Req.(*kmsg.ListOffsetsRequest); ok && shard.Err != nil {
 			for _, topic := range asked.Topics {
@@ -79,17 +82,19 @@ func (c *cluster) listOffsets(ctx context.Context, surveys []*survey, which boun
 	for _, s := range surveys {
 		for i := range s.partitions {
 			o := &s.partitions[i]
-			a := answers[o.id]
-			if a.err != nil || a.offset < 0 || a.offset > largestOffset {
-				s.err = c.explain("partition "+o.id.String(), cmp.Or(a.err, errUnanswered))
-				break
+			switch a := answers[o.id]; {
+			case o.failed():
+			case a.err != nil || a.offset < 0 || a.offset > largestOffset:
+				o.err = c.explain("partition "+o.id.String(), cmp.Or(a.err, errUnanswered))
+			default:
+				*which.field(o) = a.offset
 			}
-			*which.field(o) = a.offset
 		}
 	}
 }
 
 func (c *cluster) fetchCommits(ctx context.Context, surveys []*survey) {
+	surveys = slices.DeleteFunc(slices.Clone(surveys), func(s *survey) bool { return len(s.partitions) == 0 })
 	if len(surveys) == 0 {
 		return
 	}
@@ -115,7 +120,7 @@ func (c *cluster) fetchCommits(ctx context.Context, surveys []*survey) {
 	for _, s := range surveys {
 		err := cmp.Or(failures[s.group], errUnanswered)
 		if group, ok := groups[s.group]; ok {
-			err = s.takeCommits(group)
+			err = c.takeCommits(s, group)
 		}
 		if err != nil {
 			s.err = c.explain(fmt.Sprintf("group %q", s.group), err)
@@ -123,7 +128,7 @@ func (c *cluster) fetchCommits(ctx context.Context, surveys []*survey) {
 	}
 }
 
-func (s *survey) takeCommits(group kmsg.OffsetFetchResponseGroup) error {
+func (c *cluster) takeCommits(s *survey, group kmsg.OffsetFetchResponseGroup) error {
 	if err := kerr.ErrorForCode(group.ErrorCode); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		return err
 	}
@@ -138,7 +143,7 @@ func (s *survey) takeCommits(group kmsg.OffsetFetchResponseGroup) error {
 			switch {
 			case o == nil:
 			case p.ErrorCode != 0:
-				return kerr.ErrorForCode(p.ErrorCode)
+				o.err = c.explain(fmt.Sprintf("the commit of group %q in partition %s", s.group, o.id), kerr.ErrorForCode(p.ErrorCode))
 			case p.Offset >= 0:
 				o.commit = known.Of(p.Offset)
 			}

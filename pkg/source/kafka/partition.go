@@ -23,7 +23,11 @@ type offsets struct {
 	// end leaves out transactions that are still open, and highWatermark does not. With a
 	// commit at the end, start and highWatermark are not asked for.
 	start, end, highWatermark int64
+	// err is why the partition could not be read. Its offsets then mean nothing.
+	err error
 }
+
+func (o offsets) failed() bool { return o.err != nil }
 
 func (o offsets) caughtUp() bool { return o.commit == known.Of(o.end) }
 
@@ -37,8 +41,9 @@ type partition struct {
 	position int64
 	// withoutCommit is set where the position is not a commit, so that its moves are no work done.
 	withoutCommit bool
-	// wouldSkip is set where the group would skip to the end if it started now.
-	wouldSkip bool
+	// skipTo is the end as it was when the commit was first found missing. A first commit that is as
+	// far may come from consumers that started there, and did none of the work before it.
+	skipTo known.Value[int64]
 
 	// From clearFrom to clearTo there is nothing to consume. With recordNext, a record follows.
 	clearFrom, clearTo int64
@@ -58,14 +63,16 @@ func (p *partition) update(now offsets, startsAtLatest bool) {
 		p.previous = known.Of(p.offsets)
 		if now.topicID != p.topicID || now.end < p.end {
 			// The topic was created anew, or truncated.
-			*p = partition{name: p.name, arrived: p.arrived, done: p.done}
+			p.forget()
 		}
 	}
 	p.offsets = now
 
 	commit, committed := now.commit.Get()
 	usable := now.caughtUp() || committed && commit >= now.start && commit <= now.highWatermark
-	p.withoutCommit, p.wouldSkip = !usable, !usable && startsAtLatest
+	if p.withoutCommit = !usable; !usable && !p.skipTo.Known() {
+		p.skipTo = known.Of(now.end)
+	}
 	switch {
 	case usable:
 		p.position = min(commit, now.end)
@@ -81,6 +88,10 @@ func (p *partition) update(now offsets, startsAtLatest bool) {
 	p.position = p.clearTo
 }
 
+// forget keeps only the counters, which carry on from the next reading. So what happened while a
+// partition could not be read never passes for one second's traffic.
+func (p *partition) forget() { *p = partition{name: p.name, arrived: p.arrived, done: p.done} }
+
 func (p *partition) pending() int64 { return max(p.end-p.position, 0) }
 
 // count returns the messages that have arrived and were done since it was last called.
@@ -88,8 +99,14 @@ func (p *partition) count() (arrived, done int64) {
 	if last, ok := p.counted.Get(); ok {
 		arrived = p.end - last.end
 		if !p.withoutCommit {
+			if skipTo, ok := p.skipTo.Get(); ok && p.position >= skipTo {
+				last.position = max(last.position, skipTo)
+			}
 			done = max(p.position-last.position, 0)
 		}
+	}
+	if !p.withoutCommit {
+		p.skipTo = known.Value[int64]{}
 	}
 	p.arrived, p.done, p.counted = p.arrived+arrived, p.done+done, known.Of(mark{p.end, p.position})
 	return arrived, done

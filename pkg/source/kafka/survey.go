@@ -21,10 +21,30 @@ type survey struct {
 	// readsUncommitted is set for a group that does not wait for transactions to end.
 	readsUncommitted bool
 
+	// describe asks about the group even if it is not behind.
+	describe bool
+
 	partitions []offsets
-	// state is asked for only if the group is behind.
-	state groupState
-	err   error
+	// missing are the topics that the brokers say do not exist.
+	missing []string
+	// topicErr is why a topic could not be read, if one could not.
+	topicErr error
+	description
+	described bool
+	// err is a failure that leaves nothing to report.
+	err error
+}
+
+// failure is the first reason why a part could not be read.
+func (s *survey) failure() error {
+	if i := slices.IndexFunc(s.partitions, offsets.failed); i >= 0 {
+		return cmp.Or(s.topicErr, s.partitions[i].err)
+	}
+	return s.topicErr
+}
+
+func (s *survey) behind() bool {
+	return s.readsUncommitted || slices.ContainsFunc(s.partitions, func(o offsets) bool { return !o.failed() && !o.caughtUp() })
 }
 
 func (c *cluster) survey(ctx context.Context, s *survey) error {
@@ -33,6 +53,9 @@ func (c *cluster) survey(ctx context.Context, s *survey) error {
 	}
 	if err := c.batcher.Do(ctx, s); err != nil {
 		return c.link.Explain(err)
+	}
+	if s.err == nil && !slices.ContainsFunc(s.partitions, func(o offsets) bool { return !o.failed() }) {
+		return s.failure()
 	}
 	return s.err
 }
@@ -43,19 +66,17 @@ func (c *cluster) answer(ctx context.Context, surveys []*survey) {
 	c.fetchCommits(ctx, unfailed(surveys))
 	c.listOffsets(ctx, unfailed(surveys), logEnd)
 
-	behind := slices.DeleteFunc(unfailed(surveys), func(s *survey) bool {
-		return !s.readsUncommitted && !slices.ContainsFunc(s.partitions, func(o offsets) bool { return !o.caughtUp() })
-	})
+	behind := slices.DeleteFunc(unfailed(surveys), func(s *survey) bool { return !s.behind() })
 	c.listOffsets(ctx, behind, logStart)
-	c.listOffsets(ctx, unfailed(behind), highWatermark)
-	c.describeGroups(ctx, unfailed(behind))
+	c.listOffsets(ctx, behind, highWatermark)
+	c.describeGroups(ctx, slices.DeleteFunc(unfailed(surveys), func(s *survey) bool { return !s.describe && !s.behind() }))
 }
 
 // followIsolation makes open transactions part of the log for a group that has committed into
 // one. Else a transaction that hangs would hide all the work behind it.
 func (s *survey) followIsolation() {
 	s.readsUncommitted = s.readsUncommitted || slices.ContainsFunc(s.partitions, func(o offsets) bool {
-		return o.commit.Or(0) > o.end && o.commit.Or(0) <= o.highWatermark
+		return !o.failed() && o.commit.Or(0) > o.end && o.commit.Or(0) <= o.highWatermark
 	})
 	if s.readsUncommitted {
 		for i, o := range s.partitions {
@@ -98,6 +119,9 @@ func (c *cluster) findPartitions(ctx context.Context, surveys []*survey) {
 		}
 	}
 	response, err := c.client.RequestCachedMetadata(ctx, request, metadataAge)
+	if c.login != nil && mayBeRefusal(err) && c.login.negotiate(ctx, c.options) {
+		response, err = c.client.RequestCachedMetadata(ctx, request, metadataAge)
+	}
 	if err == nil {
 		for i, topic := range response.Topics {
 			if topic.Topic != nil {
@@ -107,29 +131,33 @@ func (c *cluster) findPartitions(ctx context.Context, surveys []*survey) {
 	}
 	for _, s := range surveys {
 		for _, name := range s.topics {
-			if s.err = c.checkTopic(name, topics[name], err); s.err != nil {
-				break
-			}
-			for _, p := range topics[name].Partitions {
-				s.partitions = append(s.partitions, offsets{id: partitionID{name, p.Partition}, topicID: topics[name].TopicID, leader: p.Leader})
-			}
+			c.takeTopic(s, name, topics[name], err)
 		}
 		slices.SortFunc(s.partitions, func(a, b offsets) int {
 			return cmp.Or(cmp.Compare(a.id.topic, b.id.topic), cmp.Compare(a.id.number, b.id.number))
 		})
-		s.partitions = slices.Compact(s.partitions)
+		s.partitions = slices.CompactFunc(s.partitions, func(a, b offsets) bool { return a.id == b.id })
 	}
 }
 
-func (c *cluster) checkTopic(name string, topic *kmsg.MetadataResponseTopic, err error) error {
+func (c *cluster) takeTopic(s *survey, name string, topic *kmsg.MetadataResponseTopic, err error) {
 	if err == nil && topic != nil {
 		err = kerr.ErrorForCode(topic.ErrorCode)
 	}
 	switch {
-	case errors.Is(err, kerr.UnknownTopicOrPartition), errors.Is(err, kerr.InvalidTopicException):
-		return remote.Errorf("TopicNotFound", "%s has no topic %q; create it, or correct kafka.topics", c.link, name)
+	case errors.Is(err, kerr.UnknownTopicOrPartition):
+		s.missing = append(s.missing, name)
+	case errors.Is(err, kerr.InvalidTopicException):
+		s.topicErr = remote.Errorf(reasonTopicNotFound, "%s can have no topic named %q; correct kafka.topics", c.link, name)
 	case err != nil || topic == nil || len(topic.Partitions) == 0:
-		return c.explain(fmt.Sprintf("topic %q", name), cmp.Or(err, errUnanswered))
+		s.topicErr = c.explain(fmt.Sprintf("topic %q", name), cmp.Or(err, errUnanswered))
+	default:
+		for _, p := range topic.Partitions {
+			o := offsets{id: partitionID{name, p.Partition}, topicID: topic.TopicID, leader: p.Leader}
+			if p.Leader < 0 {
+				o.err = c.explain("partition "+o.id.String(), kerr.LeaderNotAvailable)
+			}
+			s.partitions = append(s.partitions, o)
+		}
 	}
-	return nil
 }

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -34,6 +36,15 @@ type timeline struct {
 
 func newTimeline(t *testing.T, partitions, replicas int32, deadline v1alpha1.DeadlinePolicy) *timeline {
 	t.Helper()
+	l := newTimelineWithoutMembers(t, partitions, replicas, deadline)
+	l.member = l.join()
+	l.awaitMembers(1)
+	return l
+}
+
+// newTimelineWithoutMembers commits from outside the group, as consumers do that assign() their partitions.
+func newTimelineWithoutMembers(t *testing.T, partitions, replicas int32, deadline v1alpha1.DeadlinePolicy) *timeline {
+	t.Helper()
 	jobs, reader := newTopic(t, partitions)
 	reader.Spec.Policy.Deadline = &deadline
 	l := &timeline{topic: jobs, Workload: conformance.NewWorkload(reader.Spec, replicas), ends: make([]int64, partitions), finished: make([]int64, partitions)}
@@ -44,8 +55,6 @@ func newTimeline(t *testing.T, partitions, replicas int32, deadline v1alpha1.Dea
 	check(t, err)
 	t.Cleanup(l.source.Close)
 	kafka.SetClock(l.source, func() time.Time { return l.Now })
-	l.member = l.join()
-	l.awaitMembers(1)
 	return l
 }
 
@@ -74,7 +83,11 @@ func (l *timeline) play(seconds, arrivals, commitEvery int, work func(partition 
 			l.finished[p] = min(l.finished[p]+work(p), l.ends[p])
 			commits[int32(p)] = kgo.EpochOffset{Epoch: -1, Offset: l.finished[p]}
 		}
-		if commitEvery > 0 && l.second%commitEvery == 0 {
+		if due := commitEvery > 0 && l.second%commitEvery == 0; due && l.member == nil {
+			for p, offset := range l.finished {
+				l.commit(offset, int32(p))
+			}
+		} else if due {
 			conformance.Eventually(l.t, "the member has committed", func() (err error) {
 				l.member.CommitOffsetsSync(l.t.Context(), map[string]map[int32]kgo.EpochOffset{"jobs": commits},
 					func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, failure error) {
@@ -109,6 +122,22 @@ func TestConsumersThatKeepUpButCommitSeldomDoNotGrow(t *testing.T) {
 			conformance.Equal(t, "the highest count", l.most, 2)
 			advice := l.Condition(v1alpha1.ConditionAdvice)
 			conformance.Equal(t, "whether maxWait is reported as too short in "+advice, strings.Contains(advice, "maxWait"), every == 30)
+		})
+	}
+}
+
+func TestTheCadenceIsMeasuredWhereTheGroupListsNoMembers(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []string{"assign", "streams"} {
+		t.Run(kind, func(t *testing.T) {
+			l := newTimelineWithoutMembers(t, 6, 2, v1alpha1.DeadlinePolicy{MaxWait: v1alpha1.NewDuration(20 * time.Second)})
+			if kind == "streams" {
+				// Neither request knows a group on the Streams protocol.
+				l.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DescribeGroups, kmsg.ConsumerGroupDescribe}, Err: kerr.GroupIDNotFound, Count: -1})
+			}
+			l.play(150, 3, 30, keepUp)
+			conformance.Equal(t, "the measured cadence", l.reading.DoneLag.Round(5*time.Second), 30*time.Second)
+			conformance.Equal(t, "the highest count", l.most, 2)
 		})
 	}
 }

@@ -8,20 +8,23 @@ type KafkaSource struct {
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=atomic
 	Brokers []Address `json:"brokers"`
-	// Topics are those that the group consumes.
+	// Topics are those that the group consumes. One that does not exist counts as empty.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:MaxLength=249
 	// +kubebuilder:validation:items:Pattern=`^[-A-Za-z0-9._]+$`
 	// +listType=set
 	Topics []string `json:"topics"`
-	// Group is the consumer group that the workload's pods share.
+	// Group is the consumer group that the workload's pods share. Work that is committed before it
+	// is finished cannot be seen, so such consumers need a supplement, or an idleAfter longer than
+	// their longest task.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=255
 	Group string `json:"group"`
 	// OffsetReset is where the consumers start with no usable commit, as their
-	// auto.offset.reset says.
-	// +kubebuilder:default=Earliest
+	// auto.offset.reset says. With Earliest the workload may sleep before the group has committed.
+	// Otherwise a replica runs until every partition has a commit, so that no message is skipped.
+	// Unset, the lag of a partition with no commit runs from the start of its log.
 	// +optional
 	OffsetReset OffsetReset `json:"offsetReset,omitempty"`
 	// CommitInterval is how often the consumers commit. By default Weir measures it.
