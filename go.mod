@@ -3,6 +3,7 @@ module github.com/weir-autoscaler/weir
 go 1.26.0
 
 require (
+	github.com/Azure/go-amqp v1.7.0
 	github.com/nats-io/nats-server/v2 v2.15.3
 	github.com/nats-io/nats.go v1.56.0
 	github.com/prometheus/client_golang v1.24.0

@@ -5,6 +5,7 @@ package rabbitserver
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,6 +45,12 @@ log.console = true
 log.file = false
 `
 
+const clustering = `
+cluster_formation.peer_discovery_backend = classic_config
+cluster_formation.classic_config.nodes.1 = rabbit@localhost
+cluster_formation.classic_config.nodes.2 = second@localhost
+`
+
 // Server is one RabbitMQ node.
 type Server struct {
 	// AMQP is the administrator's URL for workers.
@@ -52,11 +59,25 @@ type Server struct {
 	Management, ManagementTLS string
 	Certs                     *certs.Set
 
-	node, portMapper *process.Process
+	refresh    time.Duration
+	mapperPort int
+	node       *process.Process
+	// portMapper is set on the first node of a cluster.
+	portMapper *process.Process
 }
 
 // Start runs a node in dir whose statistics refresh at the given interval; RabbitMQ's default is 5 s.
 func Start(ctx context.Context, dir string, refresh time.Duration) (*Server, error) {
+	return start(ctx, dir, refresh, "rabbit", 0, "")
+}
+
+// Join runs a second node in dir, in a cluster with s, and with more lines of rabbitmq.conf.
+// Close it before s.
+func (s *Server) Join(ctx context.Context, dir, more string) (*Server, error) {
+	return start(ctx, dir, s.refresh, "second", s.mapperPort, clustering+more)
+}
+
+func start(ctx context.Context, dir string, refresh time.Duration, name string, mapperPort int, more string) (*Server, error) {
 	path, err1 := programs.Path(ctx, "rabbitmq-server")
 	ports, err2 := process.Ports(5)
 	set, err3 := certs.New(dir)
@@ -66,29 +87,33 @@ func Start(ctx context.Context, dir string, refresh time.Duration) (*Server, err
 	s := &Server{
 		AMQP:       "amqp://" + Username + ":" + Password + "@" + process.Address(ports[0]),
 		Management: process.Address(ports[1]), ManagementTLS: process.Address(ports[2]), Certs: set,
+		refresh: refresh, mapperPort: cmp.Or(mapperPort, ports[3]),
 	}
 	config := fmt.Appendf(nil, settings, ports[0], ports[1], ports[2], set.CAFile, set.CertificateFile, set.KeyFile, Username, Password, refresh.Milliseconds())
 	if err := errors.Join(
-		os.WriteFile(filepath.Join(dir, "rabbitmq.conf"), config, 0o600),
+		os.WriteFile(filepath.Join(dir, "rabbitmq.conf"), append(config, more...), 0o600),
+		os.WriteFile(filepath.Join(dir, ".erlang.cookie"), []byte(Password), 0o400),
 		os.WriteFile(filepath.Join(dir, "plugins"), []byte("[rabbitmq_management]."), 0o600),
 	); err != nil {
 		return nil, err
 	}
 	env := []string{
-		"HOME=" + dir, "ERL_EPMD_ADDRESS=127.0.0.1", "ERL_EPMD_PORT=" + strconv.Itoa(ports[3]),
-		"RABBITMQ_NODENAME=rabbit@localhost", "RABBITMQ_DIST_PORT=" + strconv.Itoa(ports[4]),
+		"HOME=" + dir, "ERL_EPMD_ADDRESS=127.0.0.1", "ERL_EPMD_PORT=" + strconv.Itoa(s.mapperPort),
+		"RABBITMQ_NODENAME=" + name + "@localhost", "RABBITMQ_DIST_PORT=" + strconv.Itoa(ports[4]),
 		"RABBITMQ_CONFIG_FILE=" + filepath.Join(dir, "rabbitmq.conf"), "RABBITMQ_ENABLED_PLUGINS_FILE=" + filepath.Join(dir, "plugins"),
 		"RABBITMQ_MNESIA_BASE=" + filepath.Join(dir, "data"), "RABBITMQ_LOG_BASE=" + dir,
 		// Idle schedulers would otherwise spin.
 		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=+sbwt none +sbwtdcpu none +sbwtdio none -kernel inet_dist_use_interface {127,0,0,1}",
 	}
-	// Left to itself, Erlang starts its port mapper as a daemon that outlives the test.
-	s.portMapper, err1 = process.Start(ctx, process.Spec{
-		Path: filepath.Join(filepath.Dir(path), "epmd"), Env: env, Log: filepath.Join(dir, "epmd.log"),
-		Ready: process.Listens(process.Address(ports[3])),
-	})
-	if err1 != nil {
-		return nil, err1
+	if mapperPort == 0 {
+		// Left to itself, Erlang starts its port mapper as a daemon that outlives the test.
+		s.portMapper, err1 = process.Start(ctx, process.Spec{
+			Path: filepath.Join(filepath.Dir(path), "epmd"), Env: env, Log: filepath.Join(dir, "epmd.log"),
+			Ready: process.Listens(process.Address(ports[3])),
+		})
+		if err1 != nil {
+			return nil, err1
+		}
 	}
 	s.node, err1 = process.Start(ctx, process.Spec{
 		Path: path, Env: env, Dir: dir, Log: filepath.Join(dir, "rabbitmq.log"),
@@ -97,7 +122,7 @@ func Start(ctx context.Context, dir string, refresh time.Duration) (*Server, err
 		},
 	})
 	if err1 != nil {
-		s.portMapper.Kill()
+		s.Close()
 		return nil, err1
 	}
 	return s, nil
@@ -105,8 +130,11 @@ func Start(ctx context.Context, dir string, refresh time.Duration) (*Server, err
 
 // Close ends the node.
 func (s *Server) Close() {
-	s.node.Kill()
-	s.portMapper.Kill()
+	for _, p := range []*process.Process{s.node, s.portMapper} {
+		if p != nil {
+			p.Kill()
+		}
+	}
 }
 
 // Call sends JSON, as the administrator, to a path below /api/.

@@ -1,32 +1,57 @@
 package rabbitmq
 
 import (
-	"cmp"
+	"regexp"
 	"slices"
-	"strings"
-
-	"github.com/weir-autoscaler/weir/pkg/known"
-	"github.com/weir-autoscaler/weir/pkg/source"
 )
 
-type queueInfo struct {
-	Name           string `json:"name"`
-	Type           string `json:"type"`
-	State          string `json:"state"`
-	Consumers      int64  `json:"consumers"`
+const quorum = "quorum"
+
+// identity is the part of a reply that holds even for a queue that is down.
+type identity struct {
+	Name  string `json:"name"`
+	Type  string `json:"type"`
+	State string `json:"state"`
+}
+
+func (i identity) running() bool {
+	return slices.Contains([]string{"", "running", "idle", "flow", "live"}, i.State)
+}
+
+type depth struct {
 	Ready          *int64 `json:"messages_ready"`
 	Unacknowledged *int64 `json:"messages_unacknowledged"`
-	ReadyBytes     int64  `json:"message_bytes_ready"`
-	// The rates beside these counters are left unread: they are averages that can be absurd.
-	Counters  counters `json:"message_stats"`
-	Arguments struct {
-		MaxLength    float64 `json:"x-max-length"`
-		MaxBytes     float64 `json:"x-max-length-bytes"`
-		Overflow     string  `json:"x-overflow"`
-		SingleActive bool    `json:"x-single-active-consumer"`
-	} `json:"arguments"`
-	Policy policy `json:"effective_policy_definition"`
 }
+
+func (d depth) hasDepth() bool {
+	return d.Ready != nil && d.Unacknowledged != nil && min(*d.Ready, *d.Unacknowledged) >= 0 && max(*d.Ready, *d.Unacknowledged) < 1<<53
+}
+
+func (d depth) hasWork() bool { return d.hasDepth() && *d.Ready+*d.Unacknowledged > 0 }
+
+type queueInfo struct {
+	identity
+	Ready          *int64 `json:"messages_ready"`
+	Unacknowledged *int64 `json:"messages_unacknowledged"`
+	AutoDelete     bool   `json:"auto_delete"`
+	Exclusive      bool   `json:"exclusive"`
+	// Members and Online are a quorum queue's nodes.
+	Members []string `json:"members"`
+	Online  []string `json:"online"`
+
+	Consumers         *int64     `json:"consumers"`
+	ConsumerDetails   []consumer `json:"consumer_details"`
+	ExclusiveConsumer string     `json:"exclusive_consumer_tag"`
+	ReadyBytes        int64      `json:"message_bytes_ready"`
+	// The rates beside these counters are left unread: they are averages that can be absurd.
+	Counters  counters  `json:"message_stats"`
+	Arguments arguments `json:"arguments"`
+	Policy    policy    `json:"effective_policy_definition"`
+}
+
+func (i queueInfo) depth() depth   { return depth{i.Ready, i.Unacknowledged} }
+func (i queueInfo) hasDepth() bool { return i.depth().hasDepth() }
+func (i queueInfo) hasWork() bool  { return i.depth().hasWork() }
 
 type counters struct {
 	Published    float64 `json:"publish"`
@@ -38,52 +63,36 @@ type counters struct {
 	Pulled float64 `json:"get_no_ack"`
 }
 
-func (i queueInfo) running() bool {
-	return slices.Contains([]string{"", "running", "idle", "flow", "live"}, i.State)
+type consumer struct {
+	Tag          string `json:"consumer_tag"`
+	Acknowledges *bool  `json:"ack_required"`
 }
 
-func (i queueInfo) hasDepth() bool {
-	return i.Ready != nil && i.Unacknowledged != nil && min(*i.Ready, *i.Unacknowledged) >= 0 && max(*i.Ready, *i.Unacknowledged) < 1<<53
+// celeryTag matches the tags of Celery's consumers, which are Python's None and a number.
+var celeryTag = regexp.MustCompile(`^None[0-9]+$`)
+
+// hidesWork reports whether the consumer may run a message that RabbitMQ takes for finished.
+// Celery acknowledges as a task starts, unless it has a setting that the broker cannot see.
+func (c consumer) hidesWork() bool {
+	return c.Acknowledges != nil && !*c.Acknowledges || celeryTag.MatchString(c.Tag)
+}
+
+// hasStatistics is false for a server that has them switched off, and so leaves these fields out.
+func (i queueInfo) hasStatistics() bool { return i.Consumers != nil || i.ConsumerDetails != nil }
+
+func (i queueInfo) hasConsumers() bool {
+	return i.Consumers != nil && *i.Consumers > 0 || len(i.ConsumerDetails) > 0
+}
+
+// inMinority covers older servers, which call a quorum queue running whatever its nodes do.
+func (i queueInfo) inMinority() bool {
+	return i.Type == quorum && i.Online != nil && len(i.Members) > 0 && 2*len(i.Online) <= len(i.Members)
 }
 
 // dormant reports whether the queue has no statistics, or had neither work nor consumers.
-func (i queueInfo) dormant() bool {
-	return !i.hasDepth() || *i.Ready == 0 && *i.Unacknowledged == 0 && i.Consumers == 0
-}
+func (i queueInfo) dormant() bool { return !i.hasDepth() || !i.hasWork() && !i.hasConsumers() }
 
-func (i queueInfo) reading() source.Reading {
-	c := i.Counters
-	reading := source.Reading{Waiting: *i.Ready, Buffer: i.buffer()}
-	if c.Pushed == 0 || c.Acknowledged > 0 || *i.Unacknowledged > 0 {
-		reading.InFlight = known.Of(*i.Unacknowledged)
-	}
-	// A counter at zero may be one that is not kept, as for messages that come by dead-lettering.
-	if c.Published > 0 {
-		reading.Arrived = known.Of(c.Published)
-	}
-	if c.Delivered > 0 || c.Published > 0 && i.Consumers == 0 {
-		reading.Done, reading.Redelivered = known.Of(c.Acknowledged+c.Pushed+c.Pulled), known.Of(c.Redelivered)
-	}
-	if i.Arguments.SingleActive {
-		reading.Partitions = []source.Partition{{Name: i.Name, Pending: reading.Pending(), Arrived: reading.Arrived, Done: reading.Done}}
-	}
-	return reading
-}
-
-// buffer follows RabbitMQ's rules: an argument overrides a policy, but the lower of two
-// limits applies, and only ready messages count towards it.
-func (i queueInfo) buffer() known.Value[source.Buffer] {
-	if !strings.HasPrefix(cmp.Or(i.Arguments.Overflow, i.Policy.Overflow), "reject-publish") {
-		return known.Value[source.Buffer]{}
-	}
-	limits := []float64{i.Arguments.MaxLength, i.Policy.MaxLength}
-	if i.ReadyBytes > 0 {
-		perByte := float64(*i.Ready) / float64(i.ReadyBytes)
-		limits = append(limits, i.Arguments.MaxBytes*perByte, i.Policy.MaxBytes*perByte)
-	}
-	limits = slices.DeleteFunc(limits, func(limit float64) bool { return limit <= 0 || limit >= 1<<53 })
-	if len(limits) == 0 {
-		return known.Value[source.Buffer]{}
-	}
-	return known.Of(source.Buffer{Length: max(int64(slices.Min(limits)+0.5), 1), Used: *i.Ready})
+// oneConsumer reports whether a second replica could take no work.
+func (i queueInfo) oneConsumer() bool {
+	return i.Arguments.SingleActive || i.Exclusive || i.ExclusiveConsumer != ""
 }

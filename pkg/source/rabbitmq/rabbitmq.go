@@ -6,7 +6,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"net/http"
+	"errors"
+	"fmt"
 	"net/url"
 	"path"
 	"strings"
@@ -20,9 +21,13 @@ import (
 const (
 	// statistics are a periodic snapshot, which a new queue does not have yet.
 	statistics = "enable_queue_totals=true&columns=name,type,state,consumers,arguments,effective_policy_definition," +
+		"auto_delete,exclusive,members,online,exclusive_consumer_tag,consumer_details.consumer_tag,consumer_details.ack_required," +
 		"messages_ready,messages_unacknowledged,message_bytes_ready,message_stats"
-	// totals are asked of the queue itself.
+	// totals are asked of a classic queue itself. For a quorum queue they are 0 on every node but
+	// its leader, and servers up to 3.13.0 leave them out.
 	totals = "enable_queue_totals=true&disable_stats=true&columns=name,type,state,messages_ready,messages_unacknowledged"
+
+	reasonQueueNotFound = "QueueNotFound"
 )
 
 var (
@@ -36,6 +41,7 @@ var (
 type Servers struct {
 	network *remote.Network
 	clients remote.Pool[remote.Endpoint, *remote.HTTP]
+	vhosts  remote.Pool[vhostKey, *vhost]
 }
 
 // New returns Servers with no connections.
@@ -55,31 +61,48 @@ func (s *Servers) Open(spec v1alpha1.RabbitMQSource, access remote.Access) (sour
 	if err != nil {
 		return nil, err
 	}
-	q := &queue{http: shared, release: release, vhost: cmp.Or(spec.VHost, "/"), name: spec.Queue, refresh: spec.Refresh()}
-	root := shared.URL()
+	root, name := shared.URL(), cmp.Or(spec.VHost, "/")
 	root.Path = path.Join("/", strings.TrimSuffix("/"+prefix, "/api"), "api/queues")
-	q.url = root.String() + "/" + url.PathEscape(q.vhost) + "/" + url.PathEscape(q.name)
-	return q, nil
+	fresh := &vhost{http: shared, release: release, url: root.String() + "/" + url.PathEscape(name), name: name, turn: make(chan struct{}, 1)}
+	v, leave, err := s.vhosts.Acquire(vhostKey{endpoint, fresh.url}, func() (*vhost, error) { return fresh, nil })
+	if v != fresh {
+		release() // The shared vhost holds the client already.
+	}
+	return &queue{vhost: v, release: leave, name: spec.Queue, refresh: spec.Refresh()}, err
 }
 
 type queue struct {
-	http             *remote.HTTP
-	release          func()
-	url, vhost, name string
-	refresh          time.Duration
+	vhost   *vhost
+	release func()
+	name    string
+	refresh time.Duration
 
 	// snapshot is the statistics in use. They were fetched at checked, and had changed at changed.
 	snapshot         queueInfo
 	checked, changed time.Time
+	history          history
 }
 
 func (q *queue) Close() { q.release() }
 
 func (q *queue) Read(ctx context.Context) (source.Reading, error) {
+	info, err := q.info(ctx)
+	if errors.Is(err, errNotFound) {
+		q.snapshot, q.checked = queueInfo{}, time.Time{}
+		return q.missing(ctx)
+	}
+	if err != nil {
+		return source.Reading{}, err
+	}
+	return q.history.reading(time.Now(), info, q.refresh), nil
+}
+
+// info returns the statistics, with a depth that can be trusted.
+func (q *queue) info(ctx context.Context) (queueInfo, error) {
 	if !q.snapshot.dormant() || time.Since(q.checked) >= q.refresh {
 		latest, err := q.get(ctx, statistics)
 		if err != nil {
-			return source.Reading{}, err
+			return latest, err
 		}
 		q.adopt(time.Now(), latest)
 	}
@@ -88,16 +111,58 @@ func (q *queue) Read(ctx context.Context) (source.Reading, error) {
 		// A wake need not wait for the next snapshot.
 		live, err := q.get(ctx, totals)
 		if err != nil {
-			return source.Reading{}, err
+			return info, err
 		}
-		info.Ready, info.Unacknowledged = live.Ready, live.Unacknowledged
+		if live.hasDepth() && (info.Type != quorum || live.hasWork()) {
+			info.Ready, info.Unacknowledged = live.Ready, live.Unacknowledged
+			return info, nil
+		}
 	}
-	if !info.hasDepth() {
-		return source.Reading{}, remote.Errorf(remote.ReasonUnavailable, "%s gives no depth for queue %q; if the queue is not new, check the node that holds it", q.http, q.name)
+	// With statistics off, a quorum queue's depth may be a follower's zero, or a former leader's.
+	if info.hasDepth() && (info.Type != quorum || info.hasStatistics()) {
+		return info, nil
 	}
-	reading := info.reading()
-	reading.Refresh = q.refresh
-	return reading, nil
+	entry, found, err := q.vhost.find(ctx, q.name, q.refresh)
+	_, failed := errors.AsType[*source.Error](err)
+	switch {
+	case found && !entry.running():
+		return info, q.notRunning()
+	case info.hasWork() && !entry.hasWork():
+		return info, nil // The listing may be older, and work must not wait for it.
+	case !entry.hasDepth():
+		cause := "if the queue is not new, check the node that holds it"
+		if failed {
+			cause = "listing its vhost failed too: " + err.Error()
+		}
+		return info, remote.Errorf(remote.ReasonUnavailable, "%s gives no depth for queue %q; %s", q.vhost.http, q.name, cause)
+	}
+	info.Ready, info.Unacknowledged = entry.Ready, entry.Unacknowledged
+	return info, nil
+}
+
+// missing follows a 404, which is also the answer for a wrong vhost or path, and on older servers
+// for a queue whose node is down. Only a listing without the queue proves that it does not exist.
+func (q *queue) missing(ctx context.Context) (source.Reading, error) {
+	entry, found, err := q.vhost.find(ctx, q.name, q.refresh)
+	switch {
+	case errors.Is(err, errNotFound):
+		return source.Reading{}, remote.Errorf(reasonQueueNotFound,
+			"%s shows no vhost %q, and so no queue %q; create the vhost, or correct rabbitMQ.vhost or the URL's path", q.vhost.http, q.vhost.name, q.name)
+	case err != nil:
+		return source.Reading{}, err
+	case found && !entry.running():
+		return source.Reading{}, q.notRunning()
+	case found:
+		return source.Reading{}, remote.Errorf(remote.ReasonUnavailable,
+			"%s lists queue %q but does not show it; if this lasts, check its node, and that no proxy decodes %%2F in paths", q.vhost.http, q.name)
+	}
+	notice := source.Notice{Reason: reasonQueueNotFound, Message: fmt.Sprintf(
+		"vhost %q has no queue %q, so a replica runs to declare it; if the workers do not, declare it or correct rabbitMQ.queue", q.vhost.name, q.name)}
+	return source.Reading{NeedsReplica: notice, Notices: []source.Notice{notice}}, nil
+}
+
+func (q *queue) notRunning() error {
+	return remote.Errorf(remote.ReasonUnavailable, "queue %q is not running; check the nodes that hold it", q.name)
 }
 
 // adopt makes the figures change together. The queue reports its depth and the channels
@@ -116,27 +181,22 @@ func (q *queue) adopt(now time.Time, latest queueInfo) {
 
 func (q *queue) get(ctx context.Context, query string) (queueInfo, error) {
 	var info queueInfo
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, q.url+"?"+query, nil)
-	if err != nil {
-		return info, q.http.Explain(err)
-	}
-	status, body, err := q.http.Send(request)
+	body, err := q.vhost.get(ctx, "/"+url.PathEscape(q.name)+"?"+query)
 	switch {
 	case err != nil:
 		return info, err
-	case status == http.StatusNotFound:
-		return info, remote.Errorf("QueueNotFound", "%s shows no queue %q in vhost %q; declare it, or correct rabbitMQ.queue, rabbitMQ.vhost or the URL's path", q.http, q.name, q.vhost)
-	case status == http.StatusUnauthorized && q.http.Credentials.Username != "":
-		return info, remote.Errorf(remote.ReasonAuthenticationFailed,
-			"%s refused the user; check username and password in auth's Secret, and that the user has the management tag and access to vhost %q", q.http, q.vhost)
-	case status != http.StatusOK:
-		return info, q.http.ExplainStatus(status)
-	case json.Unmarshal(body, &info) != nil || info.Name != q.name:
-		return info, q.http.Unexpected()
+	case json.Unmarshal(body, &info.identity) != nil || info.Name != q.name:
+		return info, q.vhost.http.Unexpected()
 	case info.Type == "stream":
 		return info, remote.Errorf("UnsupportedQueueType", "queue %q is a stream, whose depth says nothing of its consumers' backlog; use the prometheus source", q.name)
+	case info.Type != "" && info.Type != "classic" && info.Type != quorum:
+		return info, remote.Errorf("UnsupportedQueueType", "queue %q is neither a classic nor a quorum queue, so its depth may not be its backlog; use the prometheus source", q.name)
 	case !info.running():
-		return info, remote.Errorf(remote.ReasonUnavailable, "queue %q is not running; check the nodes that hold it", q.name)
+		return info, q.notRunning()
+	case json.Unmarshal(body, &info) != nil:
+		return info, q.vhost.http.Unexpected()
+	case info.inMinority():
+		return info, q.notRunning()
 	}
 	return info, nil
 }

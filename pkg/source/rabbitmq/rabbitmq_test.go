@@ -67,15 +67,26 @@ func TestOnARealServer(t *testing.T) {
 	check(t, s.Call(t.Context(), http.MethodPut, "users/weir", `{"password":"rabbit-password","tags":"management"}`))
 	check(t, s.Call(t.Context(), http.MethodPut, "permissions/%2F/weir", `{"configure":"^$","write":"^$","read":"^$"}`))
 
+	t.Run("one node", func(t *testing.T) { onOneNode(t, s) })
+	// This comes last, because the first node has no majority once the second has gone.
+	t.Run("a follower with statistics off", func(t *testing.T) { aFollowerWithoutStatisticsIsRight(broker{t, s}) })
+}
+
+func onOneNode(t *testing.T, s *rabbitserver.Server) {
 	for name, test := range map[string]func(broker){
-		"classic conformance":         func(b broker) { conforms(b, "classic") },
-		"quorum conformance":          func(b broker) { conforms(b, "quorum") },
-		"buffers":                     onlyAQueueThatRefusesWorkIsABuffer,
-		"a new queue":                 aNewQueueWakesOnItsDepth,
-		"redeliveries":                redeliveriesAreNotWorkDone,
-		"no acknowledgements":         withoutAcknowledgementsInFlightIsUnknown,
-		"a single active consumer":    aSingleActiveConsumerIsACeiling,
-		"names, vhosts and addresses": mistakesAreNamed,
+		"classic conformance":          func(b broker) { conforms(b, "classic") },
+		"quorum conformance":           func(b broker) { conforms(b, "quorum") },
+		"buffers":                      onlyAQueueThatRefusesWorkIsABuffer,
+		"a new queue":                  aNewQueueWakesOnItsDepth,
+		"redeliveries":                 redeliveriesAreNotWorkDone,
+		"no acknowledgements":          withoutAcknowledgementsInFlightIsUnknown,
+		"a single active consumer":     aSingleActiveConsumerIsACeiling,
+		"names, vhosts and addresses":  mistakesAreNamed,
+		"a queue that workers declare": aMissingQueueGetsOneReplica,
+		"temporary queues":             noSleepDeletesAQueue,
+		"consumers that hide work":     hiddenWorkPreventsSleep,
+		"an exclusive consumer":        anExclusiveConsumerIsACeiling,
+		"AMQP 1.0":                     uncountedClientsAreReported,
 		"TLS": func(b broker) {
 			b.declare("tls", nil)
 			conformance.RunTLS(b.T, spec("https://"+b.ManagementTLS, "tls"), secret, b.Certs)
@@ -90,7 +101,7 @@ func TestOnARealServer(t *testing.T) {
 
 func conforms(b broker, kind string) {
 	conformance.Run(b.T, conformance.System{
-		Spec: spec, Scheme: "http://", Secret: secret, Oversized: conformance.EndlessHTTP,
+		Spec: spec, Scheme: "http://", Secret: secret, Oversized: conformance.EndlessHTTP, MissingIsEmpty: true,
 		Server: func(t *testing.T, _ string) conformance.Server {
 			b := broker{t, b.Server}
 			return conformance.Server{Address: b.Management, Create: func(name string) conformance.Queue {
@@ -106,17 +117,22 @@ func conforms(b broker, kind string) {
 
 func onlyAQueueThatRefusesWorkIsABuffer(b broker) {
 	check(b.T, b.Call(b.Context(), http.MethodPut, "policies/%2F/bounded", `{"pattern":"^policy","definition":{"max-length":30,"overflow":"reject-publish"}}`))
+	check(b.T, b.Call(b.Context(), http.MethodPut, "policies/%2F/dropping", `{"pattern":"^dropping","definition":{"max-length":30,"overflow":"drop-head"}}`))
 	for name, c := range map[string]struct {
 		arguments amqp.Table
 		length    int64
 	}{
-		"drops the old":        {amqp.Table{"x-max-length": 50}, 0},
-		"refuses":              {amqp.Table{"x-max-length": 50, "x-overflow": "reject-publish"}, 50},
-		"refuses in a quorum":  {amqp.Table{"x-max-length": 50, "x-overflow": "reject-publish", "x-queue-type": "quorum"}, 50},
-		"limits bytes":         {amqp.Table{"x-max-length-bytes": 20 * len("work"), "x-overflow": "reject-publish-dlx"}, 20},
-		"policy":               {nil, 30},
-		"policy with a lower":  {amqp.Table{"x-max-length": 10}, 10},
-		"policy with a higher": {amqp.Table{"x-max-length": 90}, 30},
+		"drops the old":                    {amqp.Table{"x-max-length": 50}, 0},
+		"refuses":                          {amqp.Table{"x-max-length": 50, "x-overflow": "reject-publish"}, 50},
+		"refuses in a quorum":              {amqp.Table{"x-max-length": 50, "x-overflow": "reject-publish", "x-queue-type": "quorum"}, 50},
+		"limits bytes":                     {amqp.Table{"x-max-length-bytes": 20 * len("work"), "x-overflow": "reject-publish-dlx"}, 20},
+		"policy":                           {nil, 30},
+		"policy beats a quorum's argument": {amqp.Table{"x-overflow": "drop-head", "x-queue-type": "quorum"}, 30},
+		"policy yields to an argument":     {amqp.Table{"x-overflow": "drop-head"}, 0},
+		"dropping policy in a quorum":      {amqp.Table{"x-overflow": "reject-publish", "x-queue-type": "quorum"}, 0},
+		"a quorum has no dlx overflow":     {amqp.Table{"x-max-length": 50, "x-overflow": "reject-publish-dlx", "x-queue-type": "quorum"}, 0},
+		"policy with a lower":              {amqp.Table{"x-max-length": 10}, 10},
+		"policy with a higher":             {amqp.Table{"x-max-length": 90}, 30},
 	} {
 		b.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -172,6 +188,7 @@ func mistakesAreNamed(b broker) {
 	reader.AwaitDepth(2, 0)
 	conformance.Open(b.T, spec(b.Management+"/api/", odd), secret).AwaitDepth(2, 0)
 	conformance.Open(b.T, spec(b.Management, ".."), secret).Fails()
+	conformance.Open(b.T, spec(b.Management+"/wrong", "jobs"), secret).Fails("path")
 	conformance.Open(b.T, spec("amqp://"+b.Management, odd), secret).Fails("InvalidAddress", "management API")
 
 	check(b.T, b.Call(b.Context(), http.MethodPut, "vhosts/private", "{}"))
@@ -196,6 +213,11 @@ func TestOddReplies(t *testing.T) {
 	open(`"state":"running"`).Fails("Unavailable", "no depth")
 	open(`"messages_ready":-1,"messages_unacknowledged":0`).Fails("Unavailable")
 	open(`"state":"minority",`+depth).Fails("Unavailable", "not running")
+	open(`"state":"down","messages_ready":""`).Fails("Unavailable", "not running")
+	open(`"state":"crashed",`+depth).Fails("Unavailable", "not running")
+	open(`"type":"quorum","state":"live","members":["a","b","c"],"online":["a"],`+depth).Fails("Unavailable", "not running")
+	open(`"type":"rabbit_mqtt_qos0_queue",` + depth).Fails("UnsupportedQueueType")
+	open(`"type":"quorum","messages_ready":0,"messages_unacknowledged":0`).Fails("Unavailable", "no depth")
 	open(`"messages_ready":"many"`).Fails("UnexpectedReply")
 
 	absurd := open(depth+`,"effective_policy_definition":[],"message_stats":{"ack_details":{"rate":1e300},"publish_details":{"rate":-4}}`).AwaitDepth(7, 0)

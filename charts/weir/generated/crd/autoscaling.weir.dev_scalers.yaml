@@ -1118,16 +1118,19 @@ spec:
                               500ms, 30s, 5m or 1h30m
                             rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ms|s|m|h)){1,4}$')
                         group:
-                          description: Group is the consumer group that the workload's
-                            pods share.
+                          description: |-
+                            Group is the consumer group that the workload's pods share. Work that is committed before it
+                            is finished cannot be seen, so such consumers need a supplement, or an idleAfter longer than
+                            their longest task.
                           maxLength: 255
                           minLength: 1
                           type: string
                         offsetReset:
-                          default: Earliest
                           description: |-
                             OffsetReset is where the consumers start with no usable commit, as their
-                            auto.offset.reset says.
+                            auto.offset.reset says. With Earliest the workload may sleep before the group has committed.
+                            Otherwise a replica runs until every partition has a commit, so that no message is skipped.
+                            Unset, the lag of a partition with no commit runs from the start of its log.
                           enum:
                           - Earliest
                           - Latest
@@ -1142,7 +1145,8 @@ spec:
                           - SCRAM-SHA-512
                           type: string
                         topics:
-                          description: Topics are those that the group consumes.
+                          description: Topics are those that the group consumes. One
+                            that does not exist counts as empty.
                           items:
                             maxLength: 249
                             pattern: ^[-A-Za-z0-9._]+$
@@ -1597,7 +1601,11 @@ spec:
                       description: RabbitMQ reads a RabbitMQ queue.
                       properties:
                         queue:
-                          description: Queue is the queue's name.
+                          description: |-
+                            Queue is the queue's name. One replica runs while the queue does not exist, or if a sleep
+                            would delete it. Work that is acknowledged before it is finished, as Celery's is by default,
+                            cannot be seen, so such consumers need a supplement, or an idleAfter longer than their longest
+                            task.
                           maxLength: 255
                           minLength: 1
                           type: string

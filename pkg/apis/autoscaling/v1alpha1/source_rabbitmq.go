@@ -13,7 +13,10 @@ type RabbitMQSource struct {
 	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	VHost string `json:"vhost,omitempty"`
-	// Queue is the queue's name.
+	// Queue is the queue's name. One replica runs while the queue does not exist, or if a sleep
+	// would delete it. Work that is acknowledged before it is finished, as Celery's is by default,
+	// cannot be seen, so such consumers need a supplement, or an idleAfter longer than their longest
+	// task.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=255
 	Queue string `json:"queue"`
