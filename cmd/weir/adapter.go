@@ -81,7 +81,7 @@ func (c *adapterCommand) run(ctx context.Context) error {
 		}
 		return replica.CheckReady()
 	}
-	if err := c.serveOperators(lifetime, registry, ready); err != nil {
+	if err := c.serveOperators(lifetime, registry, replica.CheckLive, ready); err != nil {
 		return err
 	}
 
@@ -110,21 +110,31 @@ func (c *adapterCommand) run(ctx context.Context) error {
 }
 
 // serveOperators serves the Prometheus metrics and the probes until ctx ends.
-func (c *adapterCommand) serveOperators(ctx context.Context, registry prometheus.Gatherer, ready func() error) error {
+func (c *adapterCommand) serveOperators(ctx context.Context, registry prometheus.Gatherer, live, ready func() error) error {
 	metrics, probes := http.NewServeMux(), http.NewServeMux()
 	metrics.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
-	probes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	probes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if err := ready(); err != nil {
-			http.Error(w, err.Error(), http.StatusServiceUnavailable)
-			return
+	probes.Handle("GET /healthz", probe(func() error {
+		err := live()
+		if err != nil {
+			klog.ErrorS(err, "Failing the liveness probe")
 		}
-		fmt.Fprintln(w, "ok")
-	})
+		return err
+	}))
+	probes.Handle("GET /readyz", probe(ready))
 	return errors.Join(
 		servePlain(ctx, "--metrics-bind-address", c.metricsAddress, metrics),
 		servePlain(ctx, "--health-probe-bind-address", c.healthAddress, probes),
 	)
+}
+
+func probe(check func() error) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if err := check(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	}
 }
 
 func servePlain(ctx context.Context, flag, address string, handler http.Handler) error {

@@ -71,6 +71,7 @@ func Examine(ctx context.Context, patient Patient) (Report, error) {
 		e.checkLeases()
 		e.checkRights(ctx, e.checkMetricsAPIs(ctx))
 	}
+	e.checkDecoding(ctx)
 	e.checkScalers()
 	return e.Report, nil
 }

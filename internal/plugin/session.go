@@ -16,6 +16,7 @@ import (
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/weir-autoscaler/weir/internal/decode"
 	"github.com/weir-autoscaler/weir/internal/manifest"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
@@ -55,6 +56,7 @@ func (s *session) connect(names ...string) (connection, error) {
 		return connection{}, err
 	}
 	config.QPS, config.UserAgent = -1, "kubectl-weir"
+	config.Wrap(decode.Transport(func(string) {})) // Each command says it in its own way.
 	c := connection{config: config}
 	if !s.allNamespaces {
 		if c.namespace, _, err = s.config.ToRawKubeConfigLoader().Namespace(); err != nil {

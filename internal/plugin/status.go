@@ -13,6 +13,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/printers"
 
+	"github.com/weir-autoscaler/weir/internal/decode"
 	"github.com/weir-autoscaler/weir/internal/overview"
 	"github.com/weir-autoscaler/weir/internal/survey"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
@@ -124,6 +125,11 @@ func (c *statusCommand) render(ctx context.Context, cluster connection) (string,
 	}
 	surveyed := survey.Take(ctx, cluster, c.weirNamespace, scalers)
 	text := overview.Render(surveyed.Workloads, overview.Options{Names: c.names, Namespaces: c.allNamespaces, Wide: *c.output.OutputFormat == "wide"})
+	for _, w := range surveyed.Workloads {
+		if message, found := decode.Fault(w); found && (len(c.names) == 0 || slices.Contains(c.names, w.Name)) {
+			text += "\n" + message + ".\n"
+		}
+	}
 	if outage, ok := surveyed.Install.Outage(); ok {
 		text += "\n" + outage + "\n"
 	}
@@ -136,6 +142,9 @@ func (c *statusCommand) renderObjects(scalers []v1alpha1.Scaler) (string, error)
 	list.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("ScalerList"))
 	for _, scaler := range scalers {
 		if len(c.names) == 0 || slices.Contains(c.names, scaler.Name) {
+			if message, found := decode.Fault(&scaler); found {
+				fmt.Fprintf(c.ErrOut, "%s. It is shown without that value.\n", message)
+			}
 			scaler.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("Scaler"))
 			list.Items = append(list.Items, scaler)
 		}

@@ -43,6 +43,8 @@ type Install struct {
 	Controller Liveness
 	// Adapters holds those that have a Lease.
 	Adapters map[string]Liveness
+	// adapterAnnotations are those of each one's Lease.
+	adapterAnnotations map[string]map[string]string
 }
 
 // Missing reports whether Weir is known not to be in the namespace. It may be in another.
@@ -72,7 +74,7 @@ func FindInstall(ctx context.Context, c client.Client, namespace string) Install
 	if namespace == "" {
 		namespace = findNamespace(ctx, c)
 	}
-	install := Install{Namespace: namespace, Adapters: map[string]Liveness{}}
+	install := Install{Namespace: namespace, Adapters: map[string]Liveness{}, adapterAnnotations: map[string]map[string]string{}}
 	install.ServiceError = c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: v1alpha1.AdapterName}, &corev1.Service{})
 	// A Lease that looks old may only be from a clock that differs, so it is given time to change.
 	firstSeen := map[string]string{}
@@ -94,7 +96,7 @@ func FindInstall(ctx context.Context, c client.Client, namespace string) Install
 			case lease.Name == v1alpha1.ControllerName:
 				install.Controller = state
 			case lease.Labels[v1alpha1.AdapterLeaseLabel] != "":
-				install.Adapters[lease.Name] = state
+				install.Adapters[lease.Name], install.adapterAnnotations[lease.Name] = state, lease.Annotations
 			default:
 				continue
 			}

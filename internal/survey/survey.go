@@ -1,6 +1,6 @@
 // Package survey reads what a cluster knows of Scalers: their targets, their HPAs, and whether
 // Weir's processes run. What the user may not read is unknown, and no error. Its one write is a
-// target's count. It may import Kubernetes clients and Weir's API types.
+// target's count. It may import Kubernetes clients, Weir's API types, pkg/shard and internal/decode.
 package survey
 
 import (
@@ -96,12 +96,14 @@ func Take(ctx context.Context, c client.Client, weirNamespace string, scalers []
 	listed := listTargets(ctx, c, scope, scalers)
 	for i := range scalers {
 		w := Workload{Scaler: &scalers[i], Owner: s.Install.Adapter(scalers[i].Status.Owner), HPAError: hpaError}
+		w.doubtStatus(s.Install)
 		key, found := keyOf(w.Namespace, w.Spec.ScaleTargetRef), false
 		if w.Target, found = listed[key]; !found {
 			w.Target, w.TargetError = ReadTarget(ctx, c, w.Scaler)
 		}
 		for _, hpa := range byTarget[key] {
-			if metav1.IsControlledBy(hpa, w.Scaler) || w.Spec.HPA != nil && w.Spec.HPA.Name == hpa.Name {
+			if metav1.IsControlledBy(hpa, w.Scaler) || w.Spec.HPA != nil && w.Spec.HPA.Name == hpa.Name ||
+				w.Status.Target != nil && w.Status.Target.HPA == hpa.Name {
 				w.HPA = hpa
 			} else {
 				w.Rivals = append(w.Rivals, hpa)

@@ -26,6 +26,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/weir-autoscaler/weir/internal/decode"
+	"github.com/weir-autoscaler/weir/internal/liveness"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/shard"
 	"github.com/weir-autoscaler/weir/pkg/source/catalog"
@@ -68,6 +70,7 @@ type Adapter struct {
 	options    Options
 	cache      cache.Cache
 	watches    *shard.Watches
+	monitor    liveness.Monitor
 	member     *shard.Member
 	events     record.EventBroadcaster
 	supervisor *supervisor
@@ -86,6 +89,9 @@ func New(ctx context.Context, config *rest.Config, options Options, registry pro
 		return nil, err
 	}
 	a := &Adapter{options: options, watches: &shard.Watches{}}
+	config.Wrap(a.monitor.Transport)
+	config.Wrap(shard.PerNamespace(options.Namespaces))
+	config.Wrap(decode.Transport(func(message string) { klog.ErrorS(nil, message) }))
 	if err := a.makeCache(ctx, config, scheme); err != nil {
 		return nil, fmt.Errorf("setting up watches (is the Scaler CRD installed?): %w", err)
 	}
@@ -112,15 +118,16 @@ func New(ctx context.Context, config *rest.Config, options Options, registry pro
 
 	sources := catalog.New(catalog.Options{Allow: options.Destinations, Secrets: secrets})
 	a.supervisor = newSupervisor(&surroundings{
-		member:     a.member,
-		watchStale: a.watches.Stale,
-		targets:    targets,
-		sources:    sources,
-		podSources: podSources{sources, a.cache},
-		store:      apiStore{api},
-		recorder:   a.events.NewRecorder(scheme, corev1.EventSource{Component: v1alpha1.AdapterName}),
-		budget:     newBudget(),
-		counters:   newCounters(),
+		member:         a.member,
+		watchStale:     a.watches.Stale,
+		checkNamespace: a.watches.CheckNamespace,
+		targets:        targets,
+		sources:        sources,
+		podSources:     podSources{sources, a.cache},
+		store:          apiStore{api},
+		recorder:       a.events.NewRecorder(scheme, corev1.EventSource{Component: v1alpha1.AdapterName}),
+		budget:         newBudget(),
+		counters:       newCounters(),
 	})
 	a.member.OnChange(a.supervisor.membersChanged)
 	targets.OnChange(a.supervisor.targetChanged)
@@ -146,7 +153,7 @@ func (a *Adapter) makeCache(ctx context.Context, config *rest.Config, scheme *ru
 	options := cache.Options{
 		Scheme:      scheme,
 		ByObject:    target.CacheByObject(),
-		NewInformer: a.watches.NewInformer,
+		NewInformer: a.monitor.Informers(a.watches.NewInformer),
 		SyncPeriod:  new(time.Duration),
 	}
 	if len(a.options.Namespaces) > 0 {

@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"container/list"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,25 +23,43 @@ const (
 )
 
 const (
-	// writesAtOnce is the only limit on increases. Other writes may take half of it, so
-	// an increase never waits for them.
-	writesAtOnce = 16
+	// writesPerNamespace and writesInAll are the only limits on increases. Other writes may take
+	// half of each, so an increase never waits for them.
+	writesPerNamespace = 16
+	writesInAll        = 2 * writesPerNamespace
+	// slowWrite is when a write stops counting towards writesInAll, so that namespaces behind a
+	// slow admission webhook cannot hold every turn.
+	slowWrite = 500 * time.Millisecond
 	// writesPerSecond limits all but increases.
 	writesPerSecond = 300
 )
 
 // writer is granted a turn once for each request, and must call done. granted must not block.
-type writer interface{ granted(done func()) }
+type writer interface {
+	namespace() string
+	granted(done func())
+}
 
-// budget shares out one replica's status writes: by priority, then first come, first served.
+// budget shares out one replica's status writes: by priority, then to each namespace in turn, then
+// first come, first served.
 type budget struct {
 	mu      sync.Mutex
-	queues  [priorities]list.List
+	queues  [priorities]queue
 	waiting map[writer]place
 	writing map[writer]bool
+	// open counts the writes of each namespace, and recent those of all that are not yet slow.
+	open    map[string]int
+	recent  int
 	limiter *rate.Limiter
 	// refill is set while dispatch waits for the limiter.
 	refill *time.Timer
+}
+
+// queue holds the waiting writers of one priority.
+type queue struct {
+	// turns lists the namespaces that have any.
+	turns   []string
+	writers map[string]*list.List
 }
 
 type place struct {
@@ -49,11 +68,16 @@ type place struct {
 }
 
 func newBudget() *budget {
-	return &budget{
+	b := &budget{
 		waiting: map[writer]place{},
 		writing: map[writer]bool{},
+		open:    map[string]int{},
 		limiter: rate.NewLimiter(writesPerSecond, writesPerSecond),
 	}
+	for p := range priorities {
+		b.queues[p].writers = map[string]*list.List{}
+	}
+	return b
 }
 
 // request keeps a waiting writer's place unless its priority has changed. It does
@@ -65,7 +89,11 @@ func (b *budget) request(w writer, p priority) {
 		return
 	}
 	b.remove(w)
-	b.waiting[w] = place{p, b.queues[p].PushBack(w)}
+	q, namespace := &b.queues[p], w.namespace()
+	if q.writers[namespace] == nil {
+		q.writers[namespace], q.turns = list.New(), append(q.turns, namespace)
+	}
+	b.waiting[w] = place{p, q.writers[namespace].PushBack(w)}
 	b.dispatch()
 }
 
@@ -82,33 +110,61 @@ func (b *budget) backlog() int {
 }
 
 func (b *budget) remove(w writer) {
-	if at, ok := b.waiting[w]; ok {
-		b.queues[at.priority].Remove(at.element)
-		delete(b.waiting, w)
+	at, ok := b.waiting[w]
+	if !ok {
+		return
+	}
+	delete(b.waiting, w)
+	q, namespace := &b.queues[at.priority], w.namespace()
+	if q.writers[namespace].Remove(at.element); q.writers[namespace].Len() == 0 {
+		delete(q.writers, namespace)
+		q.turns = slices.DeleteFunc(q.turns, func(other string) bool { return other == namespace })
 	}
 }
 
 func (b *budget) dispatch() {
 	for p := range priorities {
-		for b.queues[p].Len() > 0 {
-			if !b.admits(p) {
+		q, inAll, perNamespace := &b.queues[p], writesInAll, writesPerNamespace
+		if p != priorityIncrease {
+			inAll, perNamespace = inAll/2, perNamespace/2
+		}
+		for b.recent < inAll {
+			i := slices.IndexFunc(q.turns, func(namespace string) bool { return b.open[namespace] < perNamespace })
+			if i < 0 {
+				break
+			}
+			if p != priorityIncrease && !b.pace() {
 				return
 			}
-			w := b.queues[p].Front().Value.(writer)
-			b.remove(w)
-			b.writing[w] = true
-			w.granted(func() { b.dispatchAfter(func() { delete(b.writing, w) }) })
+			namespace := q.turns[i]
+			q.turns = append(slices.Delete(q.turns, i, i+1), namespace)
+			b.grant(q.writers[namespace].Front().Value.(writer))
 		}
 	}
 }
 
-func (b *budget) admits(p priority) bool {
-	if p == priorityIncrease {
-		return len(b.writing) < writesAtOnce
-	}
-	if len(b.writing) >= writesAtOnce/2 {
-		return false
-	}
+func (b *budget) grant(w writer) {
+	namespace := w.namespace()
+	b.remove(w)
+	b.writing[w] = true
+	b.open[namespace]++
+	b.recent++
+	slow := time.AfterFunc(slowWrite, func() { b.dispatchAfter(func() { b.recent-- }) })
+	w.granted(func() {
+		b.dispatchAfter(func() {
+			delete(b.writing, w)
+			if b.open[namespace]--; b.open[namespace] == 0 {
+				delete(b.open, namespace)
+			}
+			if slow.Stop() {
+				b.recent--
+			}
+		})
+	})
+}
+
+// pace reports whether the rate allows one more write. If not, it has dispatch called again.
+func (b *budget) pace() bool {
 	if b.limiter.Allow() {
 		return true
 	}

@@ -10,6 +10,8 @@ import (
 // slowWriter takes 10 ms a write.
 type slowWriter struct{ finished *atomic.Int64 }
 
+func (*slowWriter) namespace() string { return "ns" }
+
 func (w *slowWriter) granted(done func()) {
 	time.AfterFunc(10*time.Millisecond, func() {
 		w.finished.Add(1)

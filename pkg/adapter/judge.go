@@ -19,11 +19,10 @@ const (
 	faultRest = 30 * time.Second
 )
 
-// judge runs one Scaler's Decider. It keeps the Decider's time from running backwards,
-// and a fault in it from reaching other Scalers, whose next owner would meet it too.
+// judge runs one Scaler's Decider. It keeps a fault in it from reaching other Scalers,
+// whose next owner would meet it too.
 type judge struct {
 	decider *decision.Decider
-	now     time.Time
 	faulted time.Time
 }
 
@@ -31,21 +30,21 @@ type judge struct {
 func (j *judge) startOver() { j.decider = nil }
 
 func (j *judge) observe(input decision.Input, source string, result poll) {
-	j.guard(result.at, input, func() { j.decider.Observe(j.now, input, source, result.reading, result.err) })
+	j.guard(time.Now(), input, func() { j.decider.Observe(result.at, input, source, result.reading, result.err) })
 }
 
 func (j *judge) decide(now time.Time, input decision.Input) (status v1alpha1.ScalerStatus) {
-	if !j.guard(now, input, func() { status = j.decider.Decide(j.now, input) }) {
-		return withdrawn(input.Scaler)
+	if !j.guard(now, input, func() { status = j.decider.Decide(now, input) }) {
+		return withdrawn(input.Scaler, decision.Problem{
+			Reason:  reasonInternalError,
+			Message: "Weir failed to decide, leaves the count as it is and will try again; please report this with the adapter's log",
+		})
 	}
 	return status
 }
 
 func (j *judge) guard(now time.Time, input decision.Input, use func()) (ok bool) {
-	if now.After(j.now) {
-		j.now = now
-	}
-	if !j.faulted.IsZero() && j.now.Sub(j.faulted) < faultRest {
+	if !j.faulted.IsZero() && now.Sub(j.faulted) < faultRest {
 		return false
 	}
 	defer func() {
@@ -62,19 +61,20 @@ func (j *judge) guard(now time.Time, input decision.Input, use func()) (ok bool)
 
 func (j *judge) fault(scaler *v1alpha1.Scaler, err error) {
 	klog.ErrorS(err, "A decision went wrong; withdrawing the count", "scaler", klog.KObj(scaler))
-	j.decider, j.faulted = nil, j.now
+	j.decider, j.faulted = nil, time.Now()
 }
 
 // withdrawn is a status with no count and no figures, on which nothing scales.
-func withdrawn(scaler *v1alpha1.Scaler) v1alpha1.ScalerStatus {
-	const message = "Weir failed to decide, leaves the count as it is and will try again; please report this with the adapter's log"
+func withdrawn(scaler *v1alpha1.Scaler, why decision.Problem) v1alpha1.ScalerStatus {
 	status := v1alpha1.ScalerStatus{
 		ObservedGeneration: scaler.Generation,
-		Reason:             reasonInternalError,
-		Message:            message,
+		Reason:             why.Reason,
+		Message:            why.Message,
 		Learned:            scaler.Status.Learned,
 	}
+	status.Learned.StartupTime = writable(status.Learned.StartupTime)
 	for _, source := range scaler.Status.Sources {
+		source.Learned.ServiceTime = writable(source.Learned.ServiceTime)
 		status.Sources = append(status.Sources, v1alpha1.SourceStatus{Name: source.Name, Learned: source.Learned})
 	}
 	if ready := meta.FindStatusCondition(scaler.Status.Conditions, v1alpha1.ConditionReady); ready != nil {
@@ -84,8 +84,16 @@ func withdrawn(scaler *v1alpha1.Scaler) v1alpha1.ScalerStatus {
 		Type:               v1alpha1.ConditionReady,
 		Status:             metav1.ConditionFalse,
 		ObservedGeneration: scaler.Generation,
-		Reason:             reasonInternalError,
-		Message:            message,
+		Reason:             why.Reason,
+		Message:            why.Message,
 	})
 	return status
+}
+
+// writable rounds a stored duration: Go writes "0.0001ms" as "100ns", which the schema refuses.
+func writable(d *v1alpha1.Duration) *v1alpha1.Duration {
+	if d == nil {
+		return nil
+	}
+	return v1alpha1.NewDuration(d.Or(0))
 }

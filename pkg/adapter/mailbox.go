@@ -1,12 +1,19 @@
 package adapter
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/weir-autoscaler/weir/internal/liveness"
+)
 
 // mailbox runs jobs one at a time, in order, and calls after at the end of each batch.
 // It has a goroutine only while it has jobs: thousands of parked stacks would outweigh
 // all else that a replica keeps.
 type mailbox struct {
 	after func()
+	// panicked is called in place of the rest of a job that panics, while its stack can still be seen.
+	panicked func(cause any)
+	timer    liveness.Timer
 
 	mu   sync.Mutex
 	jobs []func()
@@ -47,8 +54,19 @@ func (m *mailbox) drain() {
 			return
 		}
 		for _, job := range jobs {
-			job()
+			m.do(job)
 		}
-		m.after()
+		m.do(m.after)
 	}
+}
+
+func (m *mailbox) do(job func()) {
+	m.timer.Begin()
+	defer m.timer.End()
+	defer func() {
+		if cause := recover(); cause != nil {
+			m.panicked(cause)
+		}
+	}()
+	job()
 }

@@ -2,10 +2,12 @@ package adapter
 
 import (
 	"context"
+	"runtime/debug"
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
@@ -23,13 +25,23 @@ type podSources struct {
 }
 
 // open returns one of the worker's sources.
-func (w *worker) open(spec v1alpha1.Source) source.Source {
+func (w *worker) open(spec v1alpha1.Source) *guardedSource {
+	// Not the whole Scaler, which a source would keep in memory.
+	subject := &corev1.ObjectReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Scaler", Namespace: w.key.Namespace, Name: w.key.Name, UID: w.uid}
+	return &guardedSource{name: spec.Name, open: w.opener(spec), report: func(failure *source.Error) {
+		klog.ErrorS(failure, "A source panicked", "scaler", w.key, "source", spec.Name, "stack", string(debug.Stack()))
+		w.recorder.Event(subject, corev1.EventTypeWarning, failure.Reason, failure.Message)
+	}}
+}
+
+// opener returns a function that any goroutine may call.
+func (w *worker) opener(spec v1alpha1.Source) func() source.Source {
 	if spec.Pods == nil && (spec.Supplement == nil || spec.Supplement.Pods == nil) {
-		return w.sources.Open(w.key.Namespace, spec)
+		return func() source.Source { return w.sources.Open(w.key.Namespace, spec) }
 	}
 	w.lookAtTarget() // Or the first reading could come before the target is known.
 	directory := podDirectory{cache: w.podSources.cache, namespace: w.key.Namespace, target: &w.seenTarget}
-	return w.podSources.catalog.WithPods(directory).Open(w.key.Namespace, spec)
+	return func() source.Source { return w.podSources.catalog.WithPods(directory).Open(w.key.Namespace, spec) }
 }
 
 // seenTarget hands the worker's last view of its target to the pollers' goroutines.

@@ -2,14 +2,11 @@ package adapter
 
 import (
 	"context"
-	"errors"
 	"math/rand/v2"
-	"runtime/debug"
+	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"k8s.io/klog/v2"
 
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/decision"
@@ -17,7 +14,8 @@ import (
 )
 
 const (
-	readTimeout = 5 * time.Second
+	// watchTimeout limits the setting up of a watch.
+	watchTimeout = 5 * time.Second
 	// slot is the grain on which polls are spread. Those of one slot share a wake-up of
 	// the process, and often one write to their broker.
 	slot = 50 * time.Millisecond
@@ -39,7 +37,11 @@ type poll struct {
 
 // poller reads one source on a timer of its own, so a slow broker delays no other.
 type poller struct {
-	spec v1alpha1.Source
+	// spec says what is read. Its policy, buffer, pollInterval and timeout are unset, as they may be edited.
+	spec   v1alpha1.Source
+	timing atomic.Pointer[timing]
+	// reading is set through a Read, after which timing is looked at.
+	reading atomic.Bool
 	// heard and last belong to the worker: it has had a result, and this is the latest.
 	heard bool
 	last  poll
@@ -58,15 +60,40 @@ type poller struct {
 	schedule schedule
 }
 
-func startPoller(ctx context.Context, spec v1alpha1.Source, opened source.Source, deliver func(*poller, poll)) *poller {
-	p := &poller{spec: spec, source: opened, deliver: deliver, schedule: newSchedule(decision.PollInterval(spec))}
+// timing is the part of a source's spec that a running poller follows.
+type timing struct{ interval, restingInterval, timeout time.Duration }
+
+func timingOf(spec v1alpha1.Source) *timing {
+	return &timing{decision.PollInterval(spec), decision.RestingPollInterval(spec), decision.ReadTimeout(spec)}
+}
+
+// queueOf leaves out the settings that have no bearing on what a source reads.
+func queueOf(spec v1alpha1.Source) v1alpha1.Source {
+	spec.Policy, spec.Buffer, spec.PollInterval, spec.Timeout = v1alpha1.Policy{}, nil, nil, nil
+	return spec
+}
+
+func startPoller(ctx context.Context, spec v1alpha1.Source, opened *guardedSource, deliver func(*poller, poll)) *poller {
+	p := &poller{spec: queueOf(spec), source: opened, deliver: deliver}
+	p.timing.Store(timingOf(spec))
 	p.ctx, p.cancel = context.WithCancel(ctx)
-	p.vigil.watcher, _ = opened.(source.Watcher)
+	p.vigil.watcher = opened
 	p.vigil.ring = func() { go p.pollFor(time.Now()) }
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.timer = time.AfterFunc(rand.N(firstPollWithin).Truncate(slot), p.poll)
 	return p
+}
+
+func (p *poller) reads(spec v1alpha1.Source) bool { return reflect.DeepEqual(p.spec, queueOf(spec)) }
+
+// retime follows an edit. It does not wait for a Read, which may take minutes.
+func (p *poller) retime(spec v1alpha1.Source) {
+	next := timingOf(spec)
+	before := p.timing.Swap(next)
+	if sooner := next.interval < before.interval || next.restingInterval < before.restingInterval; sooner && !p.reading.Load() {
+		go p.poll() // The timer is set for the longer wait.
+	}
 }
 
 // stop does not wait for a Read that hangs.
@@ -121,23 +148,22 @@ func (p *poller) waitAfter(result poll) time.Duration {
 	if soon, hurried := p.vigil.after(p.ctx, result); hurried {
 		return soon
 	}
+	timing := p.timing.Load()
+	if p.schedule.interval != timing.interval {
+		p.schedule = newSchedule(timing.interval)
+	}
 	wait := p.schedule.next(result.at, result.err != nil)
 	if p.vigil.resting.Load() {
-		wait += decision.RestingPollInterval(p.spec) - p.schedule.interval
+		wait += timing.restingInterval - timing.interval
 	}
 	return wait
 }
 
-func (p *poller) read() (_ source.Reading, err error) {
-	ctx, cancel := context.WithTimeout(p.ctx, decision.ReadTimeout(p.spec))
+func (p *poller) read() (source.Reading, error) {
+	ctx, cancel := context.WithTimeout(p.ctx, p.timing.Load().timeout)
 	defer cancel()
-	defer func() {
-		if recover() != nil {
-			// The panic's value is left out, as it may quote a reply.
-			err = errors.New("the source's client panicked")
-			klog.ErrorS(err, "Cannot read a source", "source", p.spec.Name, "stack", string(debug.Stack()))
-		}
-	}()
+	p.reading.Store(true)
+	defer p.reading.Store(false)
 	return p.source.Read(ctx)
 }
 

@@ -42,6 +42,7 @@ func (w *worker) due(status *v1alpha1.ScalerStatus) (priority, bool) {
 	published := &w.input.Scaler.Status
 	takeover := published.Owner != status.Owner
 	if !takeover && !decision.Due(published, status, time.Since(w.publication.written)) {
+		w.unpublished.End()
 		return 0, false
 	}
 	if time.Now().Before(w.publication.retryAt) || !w.mayPublish() {
@@ -71,6 +72,8 @@ func (w *worker) mayPublish() bool {
 		w.member.CurrentAsOf(w.publication.displaced)
 }
 
+func (w *worker) namespace() string { return w.key.Namespace }
+
 // granted is the worker's turn to write. It decides again, as the wait may have been long.
 func (w *worker) granted(done func()) {
 	w.mailbox.post(func() {
@@ -96,6 +99,7 @@ func (w *worker) write(status *v1alpha1.ScalerStatus) {
 	w.counters.wrote(err)
 	if err == nil {
 		w.publication.written, w.publication.backoff = time.Now(), 0
+		w.unpublished.End()
 		w.announce(&before.Status, after)
 	} else if apierrors.IsConflict(err) {
 		// Fetch the winner, not to wait for the watch: this may be a wake.
@@ -110,12 +114,20 @@ func (w *worker) write(status *v1alpha1.ScalerStatus) {
 	w.writeFailed(err)
 }
 
-// writeFailed takes nil for a Scaler that has been replaced by another of its name.
-func (w *worker) writeFailed(err error) {
+// delayWrites backs off, and notes that status has begun to fall behind.
+func (w *worker) delayWrites() {
+	if w.unpublished.Busy() == 0 {
+		w.unpublished.Begin()
+	}
 	p := &w.publication
-	first := p.backoff == 0
 	p.backoff = min(max(2*p.backoff, shortestWriteRetry), longestWriteRetry)
 	p.retryAt = time.Now().Add(p.backoff/2 + rand.N(p.backoff/2))
+}
+
+// writeFailed takes nil for a Scaler that has been replaced by another of its name.
+func (w *worker) writeFailed(err error) {
+	first := w.publication.backoff == 0
+	w.delayWrites()
 
 	_, unencodable := errors.AsType[*json.UnsupportedValueError](err)
 	switch {
@@ -123,11 +135,16 @@ func (w *worker) writeFailed(err error) {
 	case apierrors.IsInvalid(err) || unencodable:
 		// It would be refused for ever, while the last count went on being served.
 		w.judge.fault(w.input.Scaler, err)
+		w.reportRefusal() // An admission policy's refusal is Invalid too, by default.
 	case first:
 		klog.ErrorS(err, "Cannot publish a decision; retrying", "scaler", w.key)
-		if apierrors.IsForbidden(err) {
-			w.recorder.Event(w.input.Scaler, corev1.EventTypeWarning, "PublishFailed",
-				"The adapter may not update this Scaler's status; check its RBAC for scalers/status, and any admission policy")
+		if apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) {
+			w.reportRefusal()
 		}
 	}
+}
+
+func (w *worker) reportRefusal() {
+	w.recorder.Event(w.input.Scaler, corev1.EventTypeWarning, "PublishFailed",
+		"The adapter may not update this Scaler's status; check its RBAC for scalers/status, any admission policy, and its log")
 }

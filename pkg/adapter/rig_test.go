@@ -44,6 +44,7 @@ type rig struct {
 	lapsed   bool
 	// viewFrozen is when this member last heard of the others, if it no longer does.
 	viewFrozen time.Time
+	withheld   []string
 }
 
 func withRig(t *testing.T, test func(*rig)) {
@@ -54,7 +55,8 @@ func withRig(t *testing.T, test func(*rig)) {
 		}
 		r.supervisor = newSupervisor(&surroundings{
 			member: r, targets: r, sources: r, store: r, watchStale: func() bool { return false },
-			recorder: &record.FakeRecorder{}, budget: newBudget(), counters: newCounters(),
+			checkNamespace: func(string) error { return nil },
+			recorder:       &record.FakeRecorder{}, budget: newBudget(), counters: newCounters(),
 		})
 		go r.supervisor.run(t.Context())
 		test(r)
@@ -139,6 +141,13 @@ func (r *rig) expect(name, owner string, desired int32) {
 func (r *rig) Identity() string               { return "me" }
 func (r *rig) Assigned(key string) bool       { return key != "ns/theirs" }
 func (r *rig) Liveness(string) shard.Liveness { return shard.Liveness{State: shard.Live} }
+
+func (r *rig) Withhold(keys []string) { r.locked(func() { r.withheld = keys }) }
+
+func (r *rig) Withheld(_, key string) (withheld bool) {
+	r.locked(func() { withheld = slices.Contains(r.withheld, key) })
+	return withheld
+}
 
 func (r *rig) Tenure() (term shard.Term, ok bool) {
 	r.locked(func() { term, ok = r.term, !r.lapsed })

@@ -11,6 +11,7 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/weir-autoscaler/weir/internal/liveness"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/pipeline"
 	"github.com/weir-autoscaler/weir/pkg/shard"
@@ -29,6 +30,8 @@ const (
 type supervisor struct {
 	*surroundings
 	wake chan struct{}
+	// timer runs from the start of each turn of run, which has one every tenureCheck.
+	timer liveness.Timer
 
 	mu      sync.RWMutex
 	scalers map[types.NamespacedName]*v1alpha1.Scaler
@@ -119,9 +122,15 @@ func (s *supervisor) currentWorkers() []*worker {
 func (s *supervisor) run(ctx context.Context) {
 	ticker := time.NewTicker(tenureCheck)
 	defer ticker.Stop()
+	reviews := time.NewTicker(reviewEvery)
+	defer reviews.Stop()
+	defer s.timer.End()
 	for {
+		s.timer.Begin()
 		s.converge(ctx)
 		select {
+		case <-reviews.C:
+			s.review()
 		case <-s.wake:
 		case <-ticker.C:
 			maps.DeleteFunc(s.stopping, func(_ types.NamespacedName, w *worker) bool { return w.hasStopped() })
@@ -130,7 +139,9 @@ func (s *supervisor) run(ctx context.Context) {
 				s.stopWorker(key)
 			}
 			for _, w := range s.stopping {
-				<-w.stopped
+				if w.mailbox.timer.Busy() < stuckAfter {
+					<-w.stopped
+				}
 			}
 			return
 		}
@@ -184,6 +195,9 @@ func (s *supervisor) takeChanged() map[types.NamespacedName]*v1alpha1.Scaler {
 }
 
 func (s *supervisor) fresh(scaler *v1alpha1.Scaler) bool {
+	if s.member.Withheld(scaler.Status.Owner, client.ObjectKeyFromObject(scaler).String()) {
+		return false
+	}
 	owner := s.member.Liveness(scaler.Status.Owner)
 	return owner.State != shard.Dead || time.Since(owner.Since) < takeoverGrace
 }

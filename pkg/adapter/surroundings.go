@@ -18,13 +18,15 @@ import (
 type surroundings struct {
 	member     membership
 	watchStale func() bool
-	targets    targetTracker
-	sources    sourceOpener
-	podSources podSources
-	store      scalerStore
-	recorder   record.EventRecorder
-	budget     *budget
-	counters   *counters
+	// checkNamespace says why the cache cannot be trusted for a namespace, if so.
+	checkNamespace func(string) error
+	targets        targetTracker
+	sources        sourceOpener
+	podSources     podSources
+	store          scalerStore
+	recorder       record.EventRecorder
+	budget         *budget
+	counters       *counters
 }
 
 // membership is a shard.Member.
@@ -34,6 +36,8 @@ type membership interface {
 	Assigned(key string) bool
 	CurrentAsOf(time.Time) bool
 	Liveness(owner string) shard.Liveness
+	Withheld(owner, key string) bool
+	Withhold(keys []string)
 }
 
 // targetTracker is a target.Tracker.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/weir-autoscaler/weir/internal/decode"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/shard"
 )
@@ -19,7 +20,8 @@ var (
 	errCutOff   = errors.New("this adapter has lost its watch on the API server; check the API server and the adapter's log")
 )
 
-// Scaler returns any Scaler, owned or not, from memory. It must not be changed.
+// Scaler returns any Scaler, owned or not, from memory. It must not be changed. One whose status
+// is known to be of no use is an error.
 func (a *Adapter) Scaler(ctx context.Context, key types.NamespacedName) (*v1alpha1.Scaler, error) {
 	if limit := a.options.Namespaces; len(limit) > 0 && !slices.Contains(limit, key.Namespace) {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("Weir does not serve namespace %q; add it to --namespaces", key.Namespace))
@@ -27,10 +29,20 @@ func (a *Adapter) Scaler(ctx context.Context, key types.NamespacedName) (*v1alph
 	if !a.synced.Load() {
 		return nil, apierrors.NewServiceUnavailable(errStarting.Error())
 	}
+	if err := a.watches.CheckNamespace(key.Namespace); err != nil {
+		return nil, apierrors.NewServiceUnavailable(err.Error())
+	}
 	scaler := &v1alpha1.Scaler{}
 	err := a.cache.Get(ctx, key, scaler, client.UnsafeDisableDeepCopy)
 	if apierrors.IsNotFound(err) {
 		err = apierrors.NewNotFound(v1alpha1.GroupVersion.WithResource("scalers").GroupResource(), key.Name)
+	}
+	if message, found := decode.Fault(scaler); found {
+		return nil, apierrors.NewServiceUnavailable(message)
+	}
+	if owner := scaler.Status.Owner; a.member.Withheld(owner, key.String()) {
+		return nil, apierrors.NewServiceUnavailable(fmt.Sprintf(
+			"Scaler %q has no fresh decision: adapter %q cannot update its status; see its Events, any admission policy, and that adapter's log", key.Name, owner))
 	}
 	return scaler, err
 }

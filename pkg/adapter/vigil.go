@@ -14,7 +14,6 @@ var followUps = [...]time.Duration{5 * time.Millisecond, 20 * time.Millisecond, 
 
 // vigil keeps a watch on the source of a sleeping workload, and says when polls can be rare.
 type vigil struct {
-	// watcher is nil for a source that can only be polled.
 	watcher source.Watcher
 	ring    func()
 
@@ -38,9 +37,6 @@ func (v *vigil) rung() bool {
 
 // after takes the outcome of a read, and returns the wait until the next if that must be soon.
 func (v *vigil) after(ctx context.Context, result poll) (soon time.Duration, hurried bool) {
-	if v.watcher == nil {
-		return 0, false
-	}
 	if !result.empty() || !v.asleep.Load() {
 		v.doubted = v.resting.Swap(false) && result.reading.Pending() > 0 || v.doubted
 		v.watching, v.followUps = false, nil
@@ -58,7 +54,7 @@ func (v *vigil) after(ctx context.Context, result poll) (soon time.Duration, hur
 	}
 	// Only a watch that stood before this read leaves no gap for a message to slip through.
 	stood := v.watching
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	ctx, cancel := context.WithTimeout(ctx, watchTimeout)
 	defer cancel()
 	v.watching = v.watcher.Watch(ctx, v.ring)
 	v.resting.Store(stood && v.watching && !v.doubted)

@@ -3,7 +3,9 @@ package adapter
 import (
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
+	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -13,6 +15,8 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/weir-autoscaler/weir/internal/decode"
+	"github.com/weir-autoscaler/weir/internal/liveness"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/decision"
 	"github.com/weir-autoscaler/weir/pkg/known"
@@ -44,6 +48,10 @@ type worker struct {
 	seenTarget     seenTarget
 	// report is the latest decision, published or not, for the Prometheus metrics.
 	report atomic.Pointer[report]
+	// unpublished runs from a write that fails until status is up to date again.
+	unpublished liveness.Timer
+	// reportedStuck belongs to the supervisor.
+	reportedStuck bool
 
 	// The rest belongs to the mailbox's jobs.
 	input decision.Input
@@ -66,7 +74,7 @@ func newWorker(ctx context.Context, around *surroundings, scaler *v1alpha1.Scale
 		input:        decision.Input{Scaler: scaler, Pressure: pressure},
 	}
 	w.ctx, w.cancel = context.WithCancel(ctx)
-	w.mailbox.after = w.step
+	w.mailbox.after, w.mailbox.panicked = w.step, w.panicked
 	w.targetOutdated.Store(true)
 	return w
 }
@@ -86,14 +94,24 @@ func (w *worker) start(previous *worker) {
 func (w *worker) stop() {
 	w.cancel()
 	w.mailbox.post(func() {
+		defer close(w.stopped)
 		w.tick.Stop()
 		for _, p := range w.pollers {
 			p.stop()
 		}
 		w.budget.withdraw(w)
 		w.targets.Forget(w.key)
-		close(w.stopped)
 	})
+}
+
+// panicked withdraws the count for a while, and has what the job left undone tried again.
+func (w *worker) panicked(cause any) {
+	w.judge.fault(w.input.Scaler, fmt.Errorf("%v\n%s", cause, debug.Stack()))
+	w.delayWrites()
+	if w.ctx.Err() == nil {
+		w.tick.Reset(decideEvery)
+		time.AfterFunc(faultRest-decideEvery, w.targetChanged)
+	}
 }
 
 func (w *worker) hasStopped() bool {
@@ -137,33 +155,44 @@ func (w *worker) adopt(scaler *v1alpha1.Scaler) {
 			w.publication.displaced = time.Now()
 		}
 	}
-	if scaler.Generation != before.Generation {
+	if scaler.Generation != before.Generation || undecodable(scaler) != undecodable(before) {
 		w.targetOutdated.Store(true)
 		w.matchPollers()
 	}
+}
+
+func undecodable(scaler *v1alpha1.Scaler) bool {
+	_, found := decode.Fault(scaler)
+	return found
 }
 
 func decidedAnew(before, after *v1alpha1.ScalerStatus) bool {
 	return before.Owner != after.Owner || !reflect.DeepEqual(before.DesiredReplicas, after.DesiredReplicas)
 }
 
-// matchPollers keeps the poller of each source that is unchanged, since a source may
+// matchPollers keeps the poller of each source that reads the same queue, since a source may
 // hold counters.
 func (w *worker) matchPollers() {
 	if w.ctx.Err() != nil {
 		return
 	}
 	old := slices.Clone(w.pollers)
-	w.pollers = nil
-	for _, spec := range w.input.Scaler.Spec.Sources {
-		if i := slices.IndexFunc(old, func(p *poller) bool { return reflect.DeepEqual(p.spec, spec) }); i >= 0 {
-			w.pollers = append(w.pollers, old[i])
+	specs := w.input.Scaler.Spec.Sources
+	if undecodable(w.input.Scaler) {
+		specs = nil
+	}
+	var pollers []*poller
+	for _, spec := range specs {
+		if i := slices.IndexFunc(old, func(p *poller) bool { return p.reads(spec) }); i >= 0 {
+			old[i].retime(spec)
+			pollers = append(pollers, old[i])
 			old = slices.Delete(old, i, i+1)
 			continue
 		}
-		w.pollers = append(w.pollers, startPoller(w.ctx, spec, w.open(spec), w.polled))
+		pollers = append(pollers, startPoller(w.ctx, spec, w.open(spec), w.polled))
 		w.publication.began = time.Now()
 	}
+	w.pollers = pollers
 	for _, p := range old {
 		p.stop()
 	}
@@ -217,17 +246,40 @@ func (w *worker) followSleep(status *v1alpha1.ScalerStatus) time.Duration {
 }
 
 func (w *worker) decide() *v1alpha1.ScalerStatus {
-	w.lookAtTarget()
-	status := w.judge.decide(time.Now(), w.input)
+	var status v1alpha1.ScalerStatus
+	if obstacle, ok := w.obstacle().Get(); ok {
+		w.judge.startOver()
+		status = withdrawn(w.input.Scaler, obstacle)
+	} else {
+		w.lookAtTarget()
+		status = w.judge.decide(time.Now(), w.input)
+	}
 	status.Owner, status.Target = w.member.Identity(), w.input.Scaler.Status.Target
 	w.report.Store(&report{status: &status, pollers: w.pollers})
 	return &status
+}
+
+// obstacle is why the Scaler or its target may be other than this replica sees them.
+func (w *worker) obstacle() known.Value[decision.Problem] {
+	if message, found := decode.Fault(w.input.Scaler); found {
+		return known.Of(decision.Problem{Reason: decode.Reason, Message: message})
+	}
+	if err := w.checkNamespace(w.key.Namespace); err != nil {
+		return known.Of(decision.Problem{Reason: shard.ReasonForbidden, Message: err.Error()})
+	}
+	return known.Value[decision.Problem]{}
 }
 
 func (w *worker) lookAtTarget() {
 	if !w.targetOutdated.Swap(false) {
 		return
 	}
+	defer func() {
+		// Contained here, so that the caller goes on to open its sources or publish.
+		if cause := recover(); cause != nil {
+			w.panicked(cause)
+		}
+	}()
 	state, err := w.targets.Get(w.ctx, w.input.Scaler)
 	w.seenTarget.set(state, err)
 	w.input.Target, w.input.Problem = known.Value[decision.Target]{}, known.Value[decision.Problem]{}

@@ -19,13 +19,17 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/weir-autoscaler/weir/internal/decode"
+	"github.com/weir-autoscaler/weir/internal/liveness"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/controller/deletioncost"
 	"github.com/weir-autoscaler/weir/pkg/controller/hpa"
@@ -57,10 +61,14 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := kinds.AddToScheme(scheme); err != nil {
 		return err
 	}
-	watches := &shard.Watches{}
+	watches, monitor := &shard.Watches{}, &liveness.Monitor{}
+	config = rest.CopyConfig(config)
+	config.Wrap(monitor.Transport)
+	config.Wrap(shard.PerNamespace(options.Namespaces))
+	config.Wrap(decode.Transport(func(message string) { klog.ErrorS(nil, message) }))
 	mgr, err := manager.New(config, manager.Options{
 		Scheme:                        scheme,
-		Cache:                         cacheOptions(options, watches),
+		Cache:                         cacheOptions(options, monitor.Informers(watches.NewInformer)),
 		Client:                        client.Options{FieldOwner: v1alpha1.ControllerName},
 		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddress},
 		HealthProbeBindAddress:        options.HealthAddress,
@@ -86,6 +94,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		pool.Add(ctx, mgr, scalers, watches),
 		warmUp(ctx, mgr),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddHealthzCheck("loops", loopsRunning(monitor)),
 		mgr.AddReadyzCheck("caches", cachesCurrent(mgr, watches)),
 	); err != nil {
 		return err
@@ -93,7 +102,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	return mgr.Start(ctx)
 }
 
-func cacheOptions(options Options, watches *shard.Watches) cache.Options {
+func cacheOptions(options Options, newInformer liveness.NewInformerFunc) cache.Options {
 	byObject := target.CacheByObject()
 	byObject[&autoscalingv2.HorizontalPodAutoscaler{}] = cache.ByObject{Transform: view.TrimHPA}
 	byObject[&corev1.Secret{}] = cache.ByObject{
@@ -107,7 +116,7 @@ func cacheOptions(options Options, watches *shard.Watches) cache.Options {
 			namespaces[namespace] = cache.Config{}
 		}
 	}
-	return cache.Options{ByObject: byObject, DefaultNamespaces: namespaces, NewInformer: watches.NewInformer}
+	return cache.Options{ByObject: byObject, DefaultNamespaces: namespaces, NewInformer: newInformer}
 }
 
 func newView(ctx context.Context, mgr manager.Manager, namespace string, watches *shard.Watches) (*view.View, error) {
@@ -130,6 +139,16 @@ func warmUp(ctx context.Context, mgr manager.Manager) error {
 		}
 	}
 	return nil
+}
+
+func loopsRunning(monitor *liveness.Monitor) healthz.Checker {
+	return func(*http.Request) error {
+		err := errors.Join(monitor.Check(), liveness.CheckReconcilers(metrics.Registry))
+		if err != nil {
+			klog.ErrorS(err, "Failing the liveness probe") // The probe's reply gives no reason.
+		}
+		return err
+	}
 }
 
 func cachesCurrent(mgr manager.Manager, watches *shard.Watches) healthz.Checker {

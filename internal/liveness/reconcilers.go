@@ -1,0 +1,25 @@
+package liveness
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+)
+
+// CheckReconcilers names a controller that has been in one reconcile for longer than Limit, if
+// there is one. Work queues tell that only in their metrics.
+func CheckReconcilers(metrics prometheus.Gatherer) error {
+	families, _ := metrics.Gather() // A collector that fails is no reason for a restart, and the rest is returned.
+	for _, family := range families {
+		if family.GetName() != "workqueue_longest_running_processor_seconds" {
+			continue
+		}
+		for _, queue := range family.GetMetric() {
+			if busy := time.Duration(queue.GetGauge().GetValue() * float64(time.Second)); busy > Limit {
+				return Stuck(fmt.Sprintf("the %s controller", queue.GetLabel()[0].GetValue()), busy)
+			}
+		}
+	}
+	return nil
+}
