@@ -125,3 +125,14 @@ func TestAStuckReconcileFailsTheCheck(t *testing.T) {
 		time.Sleep(time.Minute)
 	})
 }
+
+func TestStuckWorkInTheBackgroundFailsTheCheck(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var m Monitor
+		end := Time(NewContext(t.Context(), &m), "the reconcile of shop/web")
+		expectAfter(t, Limit-time.Second, m.Check, "")
+		expectAfter(t, time.Minute, m.Check, "shop/web")
+		end()
+		expectAfter(t, 0, m.Check, "")
+	})
+}

@@ -1,11 +1,30 @@
 package liveness
 
 import (
+	"context"
 	"fmt"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 )
+
+type monitorKey struct{}
+
+// NewContext returns a context in which Time reports to the monitor.
+func NewContext(ctx context.Context, m *Monitor) context.Context {
+	return context.WithValue(ctx, monitorKey{}, m)
+}
+
+// Time times work that no work queue knows of until end is called, if ctx is from NewContext.
+func Time(ctx context.Context, name string) (end func()) {
+	m, ok := ctx.Value(monitorKey{}).(*Monitor)
+	if !ok {
+		return func() {}
+	}
+	timer, remove := m.Add(name)
+	timer.Begin()
+	return remove
+}
 
 // CheckReconcilers names a controller that has been in one reconcile for longer than Limit, if
 // there is one. Work queues tell that only in their metrics.

@@ -68,6 +68,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	config.Wrap(decode.Transport(func(message string) { klog.ErrorS(nil, message) }))
 	mgr, err := manager.New(config, manager.Options{
 		Scheme:                        scheme,
+		BaseContext:                   func() context.Context { return liveness.NewContext(context.Background(), monitor) },
 		Cache:                         cacheOptions(options, monitor.Informers(watches.NewInformer)),
 		Client:                        client.Options{FieldOwner: v1alpha1.ControllerName},
 		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddress},

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"sync/atomic"
 	"syscall"
@@ -106,6 +108,37 @@ func TestAForbiddenWatchIsStaleOnlyWhileItsCacheHoldsSomething(t *testing.T) {
 			if _, err := informer.watch(t.Context(), metav1.ListOptions{}); err == nil || watches.Stale() != (len(held) > 0) {
 				t.Errorf("with %d objects: error %v, stale %t", len(held), err, watches.Stale())
 			}
+		}
+	})
+}
+
+// refusing forbids every request, as the API server does once a namespace's RoleBinding is gone.
+type refusing struct{}
+
+func (refusing) RoundTrip(*http.Request) (*http.Response, error) {
+	return nil, apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New("no binding"))
+}
+
+func TestAWatchThatIsForbiddenInOneNamespaceMakesNoOtherStale(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var watches Watches
+		informer, _ := lostWatch(t, &watches)
+		if err := informer.store.Add(&corev1.Pod{}); err != nil {
+			t.Fatal(err)
+		}
+		informer.source.(*toolscache.ListWatch).ListWithContextFunc = func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+			request := httptest.NewRequestWithContext(ctx, http.MethodGet, "/api/v1/namespaces/shop/pods", nil)
+			_, err := PerNamespace([]string{"shop", "batch"})(refusing{}).RoundTrip(request) //nolint:bodyclose // there is none
+			return nil, err
+		}
+		if _, err := informer.list(t.Context(), metav1.ListOptions{}); err == nil {
+			t.Error("the list succeeds, so the cached pod would seem deleted")
+		}
+		if watches.Stale() || watches.CheckNamespace("shop") == nil || watches.CheckNamespace("batch") != nil {
+			t.Errorf("stale %t, shop %v, batch %v", watches.Stale(), watches.CheckNamespace("shop"), watches.CheckNamespace("batch"))
+		}
+		if watchFor(t, informer, time.Minute); watches.CheckNamespace("shop") != nil {
+			t.Error("the namespace stays forbidden once it is watched again")
 		}
 	})
 }
