@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -130,9 +131,15 @@ func (r *Reader) AwaitDepth(waiting, inFlight int64) source.Reading {
 // It tries again after another failure, which a loaded machine can cause, but never after a success.
 func (r *Reader) Fails(parts ...string) (text string) {
 	r.t.Helper()
+	return r.FailsWithin(readTimeout, parts...)
+}
+
+// FailsWithin is Fails with a timeout for each reading.
+func (r *Reader) FailsWithin(timeout time.Duration, parts ...string) (text string) {
+	r.t.Helper()
 	Eventually(r.t, fmt.Sprintf("it fails with %q", parts), func() error {
 		r.t.Helper()
-		reading, err := r.Try()
+		reading, err := r.TryFor(timeout)
 		shown, ok := errors.AsType[*source.Error](err)
 		if !ok {
 			r.t.Fatalf("got %+v and the error %v, want a *source.Error with %q", reading, err, parts)
@@ -175,5 +182,18 @@ func Equal[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s is %+v, want %+v", what, got, want)
+	}
+}
+
+// Advises fails the test unless a reading's notices, as "Reason: message", hold every part.
+// With no parts, it must have none.
+func Advises(t *testing.T, reading source.Reading, parts ...string) {
+	t.Helper()
+	var text string
+	for _, notice := range reading.Notices {
+		text += notice.Reason + ": " + notice.Message + "\n"
+	}
+	if len(parts) == 0 && text != "" || slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(text, part) }) {
+		t.Errorf("the advice is %q, want %q", text, parts)
 	}
 }

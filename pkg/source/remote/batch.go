@@ -2,7 +2,6 @@ package remote
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 )
@@ -13,7 +12,7 @@ const (
 	maxBatch = 256
 	// maxBatchesInFlight lets readings go on while one batch is slow.
 	maxBatchesInFlight = 3
-	// batchTimeout bounds a batch, which no one caller's deadline may end.
+	// batchTimeout bounds a batch, unless one of its callers will wait longer.
 	batchTimeout = 10 * time.Second
 )
 
@@ -30,9 +29,10 @@ type Batcher[R any] struct {
 }
 
 type queued[R any] struct {
-	request R
-	gone    <-chan struct{}
-	done    chan error
+	request  R
+	gone     <-chan struct{}
+	deadline time.Time
+	done     chan error
 }
 
 // NewBatcher returns a Batcher whose send function puts each answer into its request.
@@ -45,8 +45,9 @@ func NewBatcher[R any](life context.Context, send func(context.Context, []R)) *B
 // written to, and must not be looked at.
 func (b *Batcher[R]) Do(ctx context.Context, request R) error {
 	done := make(chan error, 1)
+	deadline, _ := ctx.Deadline()
 	b.mu.Lock()
-	b.queue = append(b.queue, queued[R]{request, ctx.Done(), done})
+	b.queue = append(b.queue, queued[R]{request, ctx.Done(), deadline, done})
 	b.startSender()
 	b.mu.Unlock()
 	select {
@@ -68,6 +69,7 @@ func (b *Batcher[R]) startSender() {
 func (b *Batcher[R]) sendBatch() {
 	var requests []R
 	var waiters []chan error
+	timeout := batchTimeout
 	b.mu.Lock()
 	for len(b.queue) > 0 && len(requests) < maxBatch {
 		next := b.queue[0]
@@ -76,6 +78,7 @@ func (b *Batcher[R]) sendBatch() {
 		case <-next.gone:
 		default:
 			requests, waiters = append(requests, next.request), append(waiters, next.done)
+			timeout = max(timeout, time.Until(next.deadline))
 		}
 	}
 	b.gathering = false
@@ -83,7 +86,9 @@ func (b *Batcher[R]) sendBatch() {
 	b.mu.Unlock()
 
 	if len(requests) > 0 {
-		err := b.sendGuarded(requests)
+		ctx, cancel := context.WithTimeout(b.life, timeout)
+		err := Guard(func() { b.send(ctx, requests) })
+		cancel()
 		for _, done := range waiters {
 			done <- err
 		}
@@ -93,19 +98,4 @@ func (b *Batcher[R]) sendBatch() {
 	b.senders--
 	b.startSender()
 	b.mu.Unlock()
-}
-
-var errPanicked = errors.New("the client panicked")
-
-// sendGuarded keeps a reply on which a client panics from ending the adapter.
-func (b *Batcher[R]) sendGuarded(requests []R) (err error) {
-	ctx, cancel := context.WithTimeout(b.life, batchTimeout)
-	defer cancel()
-	defer func() {
-		if recover() != nil {
-			err = errPanicked
-		}
-	}()
-	b.send(ctx, requests)
-	return nil
 }

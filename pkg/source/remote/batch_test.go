@@ -70,3 +70,18 @@ func TestAPanicFailsOnlyItsBatch(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestABatchLastsAsLongAsItsCallerWaits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		batcher := NewBatcher(t.Context(), func(ctx context.Context, batch []*error) {
+			time.Sleep(2 * batchTimeout)
+			*batch[0] = ctx.Err()
+		})
+		ctx, cancel := context.WithTimeout(t.Context(), 3*batchTimeout)
+		defer cancel()
+		var cut error
+		if err := batcher.Do(ctx, &cut); err != nil || cut != nil {
+			t.Errorf("got %v, and the batch ended with %v", err, cut)
+		}
+	})
+}

@@ -29,12 +29,14 @@ func (l *Link) Explain(err error) error {
 	}
 	timeout, _ := errors.AsType[net.Error](err)
 	switch {
+	case errors.Is(err, errPanicked):
+		return Errorf(reasonInternalError, "Weir's client for %s panicked; report it, with the stack from the adapter's log", l)
 	case errors.Is(err, ErrReplyTooLarge):
 		return Errorf(ReasonReplyTooLarge, "%s sent a reply of over %d MiB; check the address, and ask for less", l, MaxReplyBytes>>20)
 	case is[*net.DNSError](err):
 		return Errorf(ReasonUnreachable, "%s, or a server that it advertises, has a name that does not resolve; check the address, and write a Service in another namespace as name.namespace.svc", l)
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled), timeout != nil && timeout.Timeout():
-		return Errorf(ReasonTimeout, "%s did not answer in time; check that it runs and that network policies let Weir's adapter reach it", l)
+		return Errorf(ReasonTimeout, "%s did not answer in time; raise sources[].timeout if it is only slow, or check that it runs and that network policies let Weir's adapter reach it", l)
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return Errorf(ReasonUnreachable, "%s refused the connection; check that it runs and that the port is right", l)
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, net.ErrClosed), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):

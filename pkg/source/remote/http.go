@@ -2,21 +2,27 @@ package remote
 
 import (
 	"context"
+	"errors"
+	"hash/maphash"
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
+	"sync/atomic"
 	"time"
 )
-
-const maxHTTPConnections = 8
 
 // HTTP is a shared client of one HTTP API. It takes no proxy from the environment and
 // follows no redirect: either would lead past the allow-list, with the credentials.
 type HTTP struct {
 	*Link
-	transport *http.Transport
-	end       context.CancelFunc
+	// spare connects only while all of transport's connections are taken.
+	transport, spare *http.Transport
+	admission        admission
+	// unreachable is set if the last request that ended got no connection.
+	unreachable atomic.Bool
+	end         context.CancelFunc
 }
 
 // HTTP returns a client for an endpoint. It does no I/O.
@@ -32,17 +38,21 @@ func (n *Network) HTTP(system System, endpoint Endpoint) (*HTTP, error) {
 	dial := func(_ context.Context, network, address string) (net.Conn, error) {
 		return link.Dial(life, network, address)
 	}
-	return &HTTP{Link: link, end: end, transport: &http.Transport{
-		DialContext: dial, DialTLSContext: dial,
-		MaxConnsPerHost: maxHTTPConnections, MaxIdleConnsPerHost: maxHTTPConnections, IdleConnTimeout: 30 * time.Second,
-		MaxResponseHeaderBytes: 64 << 10,
-	}}, nil
+	transport := func(connections int) *http.Transport {
+		return &http.Transport{
+			DialContext: dial, DialTLSContext: dial,
+			MaxConnsPerHost: connections, MaxIdleConnsPerHost: connections, IdleConnTimeout: 30 * time.Second,
+			MaxResponseHeaderBytes: 64 << 10,
+		}
+	}
+	return &HTTP{Link: link, end: end, transport: transport(maxHTTPConnections), spare: transport(spareHTTPConnections)}, nil
 }
 
 // Close ends the connections.
 func (h *HTTP) Close() {
 	h.end()
 	h.transport.CloseIdleConnections()
+	h.spare.CloseIdleConnections()
 	h.Link.Close()
 }
 
@@ -64,25 +74,104 @@ func (l *Link) Identify(request *http.Request) {
 	}
 }
 
-// Send makes a request with the credentials, and returns the reply's status and body.
+// Send makes a request with the credentials, and returns the reply's status and body. Slow
+// requests take turns, and one that turns out to be slow may be stopped and sent again.
 func (h *HTTP) Send(request *http.Request) (status int, body []byte, err error) {
 	if err := h.Spend(request.Context(), 1); err != nil {
 		return 0, nil, err
 	}
 	h.Identify(request)
-	response, err := h.transport.RoundTrip(request)
-	if err != nil {
+	for key := fingerprint(request); ; {
+		turn, err := h.admission.await(request.Context(), key)
+		if err != nil {
+			return 0, nil, h.explainNoTurn()
+		}
+		if status, body, err := h.run(turn, request); !errors.Is(err, errNoTurn) {
+			return status, body, err
+		}
+	}
+}
+
+var fingerprintSeed = maphash.MakeSeed()
+
+// fingerprint is the same for a request each time that it is made.
+func fingerprint(request *http.Request) uint64 {
+	var hash maphash.Hash
+	hash.SetSeed(fingerprintSeed)
+	// Writing to a hash cannot fail.
+	_, _ = hash.WriteString(request.URL.String())
+	_ = request.Header.Write(&hash)
+	if request.GetBody != nil {
+		if body, err := request.GetBody(); err == nil {
+			_, _ = io.Copy(&hash, body)
+		}
+	}
+	return hash.Sum64()
+}
+
+// run returns errNoTurn if the request was stopped to make way for quick ones.
+func (h *HTTP) run(t *turn, request *http.Request) (status int, body []byte, err error) {
+	ctx, stop := context.WithCancelCause(request.Context())
+	defer stop(nil)
+	var atLeast time.Duration
+	defer func() { h.admission.finish(t, atLeast) }()
+	overdue := time.AfterFunc(t.allowance(), func() {
+		if !h.admission.demote(t) {
+			stop(errNoTurn)
+		}
+	})
+	defer overdue.Stop()
+
+	var connected atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	transport := h.transport
+	if t.spare {
+		transport = h.spare
+	}
+	status, body, err = exchange(transport, request.WithContext(httptrace.WithClientTrace(ctx, trace)))
+	if err == nil || ctx.Err() == nil {
+		h.unreachable.Store(err != nil && !connected.Load())
+	}
+	switch {
+	case err == nil:
+		return status, body, nil
+	case ctx.Err() == nil:
 		return 0, nil, h.Explain(err)
+	case errors.Is(context.Cause(ctx), errNoTurn):
+		atLeast = slowAfter
+		return 0, nil, errNoTurn
+	}
+	atLeast = t.last.took
+	if h.unreachable.Store(!connected.Load()); !connected.Load() {
+		return 0, nil, h.Explain(ctx.Err())
+	}
+	return 0, nil, Errorf(ReasonTimeout, "%s was sent the request and did not answer in time; raise sources[].timeout, ask for less, or check its load", h)
+}
+
+func exchange(transport *http.Transport, request *http.Request) (status int, body []byte, err error) {
+	if request.GetBody != nil {
+		if request.Body, err = request.GetBody(); err != nil {
+			return 0, nil, err
+		}
+	}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return 0, nil, err
 	}
 	defer func() { _ = response.Body.Close() }()
 	body, err = io.ReadAll(io.LimitReader(response.Body, MaxReplyBytes+1))
 	if len(body) > MaxReplyBytes {
 		err = ErrReplyTooLarge
 	}
-	if err != nil {
-		return 0, nil, h.Explain(err)
+	return response.StatusCode, body, err
+}
+
+func (h *HTTP) explainNoTurn() error {
+	if h.unreachable.Load() {
+		// The requests ahead are not slow: they cannot connect.
+		return h.Explain(context.DeadlineExceeded)
 	}
-	return response.StatusCode, body, nil
+	return Errorf(ReasonSlowRequests, "%s answers some Scalers' requests slowly, so they take turns, and this one's did not come in time; make them cheaper, or raise sources[].timeout or pollInterval", h)
 }
 
 // ExplainStatus is the error for a status that means nothing special to the API.

@@ -39,4 +39,6 @@ const (
 	ReasonReplyTooLarge        = "ReplyTooLarge"
 	ReasonUnexpectedReply      = "UnexpectedReply"
 	ReasonUnavailable          = "Unavailable"
+	ReasonSlowRequests         = "SlowRequests"
+	reasonInternalError        = "InternalError"
 )
