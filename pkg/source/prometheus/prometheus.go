@@ -1,5 +1,5 @@
 // Package prometheus reads a queue's figures with PromQL queries. It may import the API, the
-// shared packages of pkg/source and Prometheus's API client.
+// shared packages of pkg/source and Prometheus's data model.
 package prometheus
 
 import (
@@ -104,7 +104,10 @@ func (q *queries) counter(ctx context.Context, query query, series *tally.Series
 	}
 	values := make(map[model.Fingerprint]float64, len(samples))
 	for _, sample := range samples {
-		values[sample.Metric.Fingerprint()] = float64(sample.Value)
+		values[sample.series] = sample.value
+	}
+	if len(values) < len(samples) {
+		return known.Value[float64]{}, remote.Errorf(reasonAmbiguousResult, "the %s query returns one series twice; keep the labels that tell its counters apart", query.field)
 	}
 	const missedScrapes = 4
 	return known.Of(series.Observe(time.Now(), values, missedScrapes*q.spec.Refresh())), nil

@@ -40,8 +40,9 @@ type PrometheusQueries struct {
 	// +kubebuilder:validation:MaxLength=4096
 	// +optional
 	Done string `json:"done,omitempty"`
-	// EmptyIsZero takes a query that returns nothing as zero, and not as unknown. Set it for
-	// series that vanish while the workload sleeps.
+	// EmptyIsZero takes a query that returns nothing as zero, and not as unknown. A mistyped or
+	// unscraped series then looks idle too, and the workload can be put to sleep under
+	// running work.
 	// +optional
 	EmptyIsZero bool `json:"emptyIsZero,omitempty"`
 	// ScrapeInterval is how often the series get new values; 15s by default.
