@@ -90,6 +90,8 @@ func (a api) ask(ctx context.Context, subject string, into interface{ failure() 
 	switch {
 	case failure == nil:
 		return nil
+	case failure.TooLarge:
+		return link.Explain(remote.ErrReplyTooLarge)
 	case failure.Code == codeConsumerNotFound:
 		return errNoConsumer
 	case failure.Code == codeStreamNotFound:

@@ -127,13 +127,24 @@ func (a *attempt) over() bool {
 
 func (c *connection) connect(life context.Context, a *attempt) {
 	defer close(a.done)
+	if err := remote.Guard(func() { c.dial(life, a) }); err != nil {
+		a.abandon()
+		a.conn, a.watches, a.err, a.ended = nil, nil, c.explain(err), time.Now()
+	}
+}
+
+func (c *connection) dial(life context.Context, a *attempt) {
 	dialer, watches := &dialer{life: life, link: c.link}, newWatches()
 	conn, err := nats.Connect(strings.Join(c.link.Address.Hosts(), ","), append([]nats.Option{
 		nats.Name("weir"), nats.CustomInboxPrefix(inboxPrefix), nats.NoReconnect(), nats.SkipHostLookup(), nats.SetCustomDialer(dialer),
 		nats.Timeout(remote.DialTimeout), nats.PingInterval(pingInterval),
 		nats.ErrorHandler(func(_ *nats.Conn, about *nats.Subscription, err error) {
-			c.noteDenial(err)
-			watches.noteError(about, err)
+			if remote.Guard(func() {
+				c.noteDenial(err)
+				watches.noteError(about, err)
+			}) != nil {
+				a.abandon()
+			}
 		}),
 		nats.ClosedHandler(func(*nats.Conn) { a.abandon() }),
 	}, c.options...)...)
@@ -170,7 +181,7 @@ func (c *connection) noteDenial(err error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.inboxDenied = c.inboxDenied || strings.Contains(err.Error(), `"`+nats.InboxPrefix)
+	c.inboxDenied = c.inboxDenied || strings.Contains(err.Error(), `Subscription to "`+inboxPrefix+".")
 	for request := range c.requests {
 		if c.inboxDenied || strings.Contains(err.Error(), strconv.Quote(request.subject)) {
 			request.end(nats.ErrPermissionViolation)

@@ -113,6 +113,8 @@ type replayed struct {
 
 func (r replayed) Read(p []byte) (int, error) { return r.in.Read(p) }
 
+const tooLargeReply = `{"error":{"weir_too_large":true}}`
+
 var errMalformed = errors.New("not the NATS protocol")
 
 // inspect finds the size of a message, which ends the line that announces it.
@@ -128,6 +130,10 @@ func inspect(line []byte) (remote.Frame, error) {
 	if len(fields) > 3 && !bytes.HasPrefix(fields[1], []byte(nats.InboxPrefix)) && size <= maxMessageBytes {
 		// A user's message, for a watch. The client gets neither its content nor its reply subject.
 		return remote.Frame{Line: fmt.Appendf(nil, "MSG %s %s 0\r\n", fields[1], fields[2]), Skip: int(size)}, nil
+	}
+	if size > remote.MaxReplyBytes && len(fields) > 3 && size <= maxMessageBytes {
+		// Only its own request fails, and not the connection that all share.
+		return remote.Frame{Line: fmt.Appendf(nil, "MSG %s %s %d\r\n%s", fields[1], fields[2], len(tooLargeReply), tooLargeReply), Skip: int(size)}, nil
 	}
 	if size > remote.MaxReplyBytes {
 		return remote.Frame{}, remote.ErrReplyTooLarge

@@ -7,6 +7,8 @@ import (
 
 type apiError struct {
 	Code int `json:"err_code"`
+	// TooLarge is set by the dialer, in place of a reply that it threw away.
+	TooLarge bool `json:"weir_too_large"`
 }
 
 type reply struct {
@@ -43,18 +45,25 @@ type consumerInfo struct {
 	Created string    `json:"created"`
 	Time    time.Time `json:"ts"`
 	Config  struct {
-		AckPolicy     string   `json:"ack_policy"`
-		MaxAckPending int64    `json:"max_ack_pending"`
-		Filter        string   `json:"filter_subject"`
-		Filters       []string `json:"filter_subjects"`
+		AckPolicy     string        `json:"ack_policy"`
+		MaxAckPending int64         `json:"max_ack_pending"`
+		AckWait       time.Duration `json:"ack_wait"`
+		// Backoff replaces AckWait, with one entry for each delivery.
+		Backoff []time.Duration `json:"backoff"`
+		Filter  string          `json:"filter_subject"`
+		Filters []string        `json:"filter_subjects"`
 	} `json:"config"`
 	Delivered *struct {
 		// Count includes redeliveries.
 		Count int64 `json:"consumer_seq"`
 		// Position is the highest stream sequence delivered.
 		Position int64 `json:"stream_seq"`
+		// LastActive is the time of the last delivery, delayed NAK or mark of progress.
+		LastActive time.Time `json:"last_active"`
 	} `json:"delivered"`
 	AckFloor struct {
+		// Position is the stream sequence up to which nothing is unacknowledged.
+		Position int64 `json:"stream_seq"`
 		// LastAck is the time of the last acknowledgement or termination of any message.
 		LastAck time.Time `json:"last_active"`
 	} `json:"ack_floor"`
@@ -64,6 +73,9 @@ type consumerInfo struct {
 	// those that ran out of deliveries.
 	Retried int64 `json:"num_redelivered"`
 	Paused  bool  `json:"paused"`
+	// OpenPulls and PushBound show workers that are ready for a message.
+	OpenPulls int64 `json:"num_waiting"`
+	PushBound bool  `json:"push_bound"`
 }
 
 // plausible keeps sums of the server's figures far from overflow.

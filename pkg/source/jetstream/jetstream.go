@@ -56,9 +56,12 @@ type consumer struct {
 	api     api
 	release func()
 
-	counters   counters
-	stream     streamInfo
-	streamRead time.Time
+	counters counters
+	deferred deferred
+	// arrivedInVain counts the arrivals while no worker could be given any.
+	arrivedInVain float64
+	stream        streamInfo
+	streamRead    time.Time
 	// messageBytes is the mean size of a message when the stream last held any.
 	messageBytes float64
 	watch        *watch
@@ -85,28 +88,49 @@ func (c *consumer) Read(ctx context.Context) (source.Reading, error) {
 			return source.Reading{}, err
 		}
 	}
-	c.counters.advance(time.Now(), info, c.stream)
+	return c.reading(time.Now(), info), nil
+}
 
+func (c *consumer) reading(now time.Time, info consumerInfo) source.Reading {
+	arrivedBefore := c.counters.arrived.Total()
+	c.counters.advance(now, info, c.stream)
 	reading := source.Reading{
 		Waiting:     *info.Waiting,
-		Arrived:     known.Of(c.counters.arrived.Total()),
 		Done:        known.Of(c.counters.done.Total()),
 		Redelivered: known.Of(float64(c.counters.redelivered)),
 		Buffer:      c.buffer(),
 	}
+	deferred := c.deferred.observe(now, info, c.counters.redelivered)
+	limit := info.Config.MaxAckPending
 	if info.acknowledges() {
-		reading.InFlight = known.Of(*info.InFlight)
-		if info.Config.MaxAckPending > 0 {
-			reading.MaxInFlight = known.Of(info.Config.MaxAckPending)
+		reading.InFlight = known.Of(*info.InFlight - deferred)
+		// With "all", one worker's acknowledgement also covers the earlier messages that others still run.
+		reading.InFlightIsPartial = info.Config.AckPolicy != "explicit"
+		if limit > 0 {
+			reading.MaxInFlight = known.Of(limit)
 		}
 	}
-	if info.Paused {
-		reading.Notices = []source.Notice{{
-			Reason:  "ConsumerPaused",
-			Message: fmt.Sprintf("%s is paused, so replicas get no work; resume it", c.api),
-		}}
+
+	// Nothing tells when these messages come due, so one replica stays to take them then.
+	if deferred > 0 {
+		reading.NeedsReplica = source.Notice{Reason: "MessagesDeferred", Message: fmt.Sprintf(
+			"%s has unacknowledged messages that no worker has touched within ack_wait; they are put off or out of deliveries, so they are not load, and one replica waits for them", c.api)}
 	}
-	return reading, nil
+	var blocked source.Notice
+	switch {
+	case info.Paused:
+		blocked = source.Notice{Reason: "ConsumerPaused", Message: fmt.Sprintf("%s is paused, so replicas get no work; resume it", c.api)}
+	case limit > 0 && deferred >= limit && info.hasFreeWorker():
+		blocked = source.Notice{Reason: "ConsumerBlocked", Message: fmt.Sprintf("messages that are put off fill the max_ack_pending of %s, so replicas get no work; raise it", c.api)}
+	}
+	if blocked.Reason != "" {
+		if reading.Notices = []source.Notice{blocked}; reading.Waiting > 0 {
+			reading.Waiting, reading.NeedsReplica = 0, blocked
+		}
+		c.arrivedInVain += c.counters.arrived.Total() - arrivedBefore
+	}
+	reading.Arrived = known.Of(c.counters.arrived.Total() - c.arrivedInVain)
+	return reading
 }
 
 // readWithoutConsumer covers a consumer that the server removed while the workload slept,
@@ -117,12 +141,17 @@ func (c *consumer) readWithoutConsumer(ctx context.Context) (source.Reading, err
 		return source.Reading{}, err
 	}
 	missing := fmt.Sprintf("stream %q has no consumer %q", c.api.stream, c.api.consumer)
-	if c.stream.State.Messages == 0 {
+	switch {
+	case c.stream.State.Messages > 0:
+		missing += " but holds messages"
+	case c.stream.Config.Retention == "interest":
+		missing += " and keeps no message until it has"
+	default:
 		return source.Reading{}, remote.Errorf(reason, "%s; create it, or correct jetStream.consumer", missing)
 	}
 	notice := source.Notice{
 		Reason:  reason,
-		Message: missing + " but holds messages, so a replica runs to create it; if the workers do not, create it or correct jetStream.consumer",
+		Message: missing + ", so a replica runs to create it; if the workers do not, create it or correct jetStream.consumer",
 	}
 	return source.Reading{NeedsReplica: notice, Incomplete: notice}, nil
 }

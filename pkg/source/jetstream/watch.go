@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/weir-autoscaler/weir/pkg/source/remote"
 )
 
 const (
@@ -102,10 +104,10 @@ func (ws *watches) serve(life context.Context, conn *nats.Conn) {
 		for {
 			select {
 			case message := <-ws.arrivals:
-				ws.ring(message.Sub)
+				_ = remote.Guard(func() { ws.ring(message.Sub) }) // A poll finds the message.
 			case <-life.Done():
 				conn.Close() // So that no watch begins after the last is rung.
-				ws.refuse(func(*nats.Subscription) bool { return true })
+				_ = remote.Guard(func() { ws.refuse(func(*nats.Subscription) bool { return true }) })
 				return
 			}
 		}
