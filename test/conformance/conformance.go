@@ -32,7 +32,7 @@ type System struct {
 
 	// NoCounters is set if arrivals and completions are not reported.
 	NoCounters bool
-	// MissingIsEmpty is set if the system cannot tell a missing queue from an empty one.
+	// MissingIsEmpty is set if a missing queue reads as an empty one, with advice that names it.
 	MissingIsEmpty bool
 	// Missing is part of the error for a missing queue, if that cannot name it.
 	Missing string

@@ -63,7 +63,7 @@ func namesMissingQueue(t *trial) {
 	t.name = "misspelt"
 	for range 2 {
 		if t.MissingIsEmpty {
-			t.open().AwaitDepth(0, 0)
+			Advises(t.T, t.open().AwaitDepth(0, 0), t.name, "; ")
 		} else {
 			t.open().Fails(cmp.Or(t.Missing, t.name), "; ")
 		}

@@ -14,8 +14,8 @@ import (
 
 // The users have the rights that the manual asks for.
 const (
-	streamUser = "user streams on >streams-password %R~* +xinfo|groups +xinfo|stream +xrange"
-	listUser   = "user lists on >lists-password %R~* +llen +type +hlen +scard +zcard"
+	streamUser = "user streams on >streams-password %R~* +xinfo|groups +xinfo|stream +xinfo|consumers +xrange"
+	listUser   = "user lists on >lists-password %R~* +llen +type +hlen +scard +zcard +zcount"
 )
 
 var (
@@ -97,7 +97,7 @@ func TestStreamConformance(t *testing.T) {
 	t.Parallel()
 	onBoth(t, func(t *testing.T, s *redisserver.Server) {
 		conformance.Run(t, conformance.System{
-			Spec: streamSpec, Scheme: "redis://", Secret: streams, Oversized: oversized,
+			Spec: streamSpec, Scheme: "redis://", Secret: streams, Oversized: oversized, MissingIsEmpty: true,
 			Server: func(t *testing.T, _ string) conformance.Server {
 				return conformance.Server{Address: s.Address, Create: func(name string) conformance.Queue {
 					q := newStream(t, s.Client, name)

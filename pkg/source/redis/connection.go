@@ -14,9 +14,10 @@ import (
 )
 
 const (
-	// connectionsPerServer is at most one for each batch in flight.
-	connectionsPerServer = 3
-	replyTimeout         = 4 * time.Second
+	// connectionsPerServer is at most one for each batch in flight, and one for commands sent alone.
+	connectionsPerServer = 4
+	// replyTimeout is a reading's default timeout.
+	replyTimeout = 5 * time.Second
 )
 
 // connection sends the commands of all its sources in shared pipelines.
@@ -27,7 +28,10 @@ type connection struct {
 	batcher *remote.Batcher[[]*redis.Cmd]
 	end     context.CancelFunc
 
-	trackers trackers
+	// aloneTurn is held while commands are sent outside the batches.
+	aloneTurn chan struct{}
+	replica   replicaCheck
+	trackers  trackers
 }
 
 func newConnection(network *remote.Network, t target) (*connection, error) {
@@ -36,7 +40,7 @@ func newConnection(network *remote.Network, t target) (*connection, error) {
 		return nil, err
 	}
 	life, end := context.WithCancel(context.Background())
-	c := &connection{link: link, target: t, end: end, trackers: trackers{life: life, byAddress: map[string]*tracker{}}}
+	c := &connection{link: link, target: t, end: end, aloneTurn: make(chan struct{}, 1), trackers: trackers{life: life, byAddress: map[string]*tracker{}}}
 	c.client, c.batcher = c.newClient(), remote.NewBatcher(life, c.send)
 	return c, nil
 }
@@ -59,7 +63,7 @@ func (c *connection) newClient() redis.UniversalClient {
 		Protocol: 2, DisableIdentity: true,
 		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
 		PoolSize:                 connectionsPerServer, ContextTimeoutEnabled: true,
-		DialTimeout: replyTimeout, ReadTimeout: replyTimeout, WriteTimeout: replyTimeout,
+		DialTimeout: c.target.replyTimeout, ReadTimeout: c.target.replyTimeout, WriteTimeout: c.target.replyTimeout,
 		// One retry replaces a connection that the server has closed. The next poll is the rest.
 		MaxRetries: 1, DialerRetries: 1,
 	}
@@ -83,17 +87,6 @@ func command(keyPosition int8, words ...string) *redis.Cmd {
 	return cmd
 }
 
-// do runs commands in order. With no error, each holds its own reply or failure.
-func (c *connection) do(ctx context.Context, commands ...*redis.Cmd) error {
-	if err := c.link.Spend(ctx, len(commands)); err != nil {
-		return err
-	}
-	if err := c.batcher.Do(ctx, commands); err != nil {
-		return c.link.Explain(err)
-	}
-	return nil
-}
-
 func (c *connection) send(ctx context.Context, batch [][]*redis.Cmd) {
 	pipeline := c.client.Pipeline()
 	for _, commands := range batch {
@@ -104,6 +97,9 @@ func (c *connection) send(ctx context.Context, batch [][]*redis.Cmd) {
 		if cmd, ok := cmd.(*redis.Cmd); ok && cmd.Err() == nil && cmd.Val() == nil {
 			cmd.SetErr(errors.Join(err, errMalformed))
 		}
+	}
+	if _, answered := errors.AsType[redis.Error](err); (err == nil || answered) && !c.target.cluster && c.target.sentinelMaster == "" {
+		c.replica.refresh(ctx, c.client)
 	}
 }
 

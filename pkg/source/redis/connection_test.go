@@ -3,6 +3,7 @@ package redis_test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -30,8 +31,9 @@ func TestAThousandScalersShareAHandfulOfConnections(t *testing.T) {
 		readers[i] = sources.Open(spec)
 	}
 	// A Scaler with a mistake shares their pipelines, and spoils none.
-	misspelt := streamSpec(s.Address, "misspelt")
-	misspelt.Auth = sources.Put("secret", streams)
+	check(t, s.Client.Set(t.Context(), "text", 1, 0).Err())
+	mistaken := streamSpec(s.Address, "text")
+	mistaken.Auth = sources.Put("secret", streams)
 
 	for range 3 {
 		var round sync.WaitGroup
@@ -42,7 +44,7 @@ func TestAThousandScalersShareAHandfulOfConnections(t *testing.T) {
 				}
 			})
 		}
-		sources.Open(misspelt).Fails("StreamNotFound")
+		sources.Open(mistaken).Fails("WrongKeyType")
 		round.Wait()
 	}
 	if open := strings.Count(s.Client.ClientList(t.Context()).Val(), "user=streams"); open < 1 || open > handful {
@@ -146,4 +148,62 @@ func TestCluster(t *testing.T) {
 	spec = listSpec(start(t, redisserver.Redis).Address, "jobs")
 	spec.RedisList.Cluster = true
 	conformance.Open(t, spec, defaultUser).Fails("InvalidAddress", "remove cluster: true")
+}
+
+func TestAHugeReplySpoilsNoOtherScalersReading(t *testing.T) {
+	t.Parallel()
+	s, sources := start(t, redisserver.Redis), conformance.NewSources(t, "")
+	open := func(key string) *conformance.Reader {
+		spec := streamSpec(s.Address, key)
+		spec.Auth = sources.Put("secret", streams)
+		return sources.Open(spec)
+	}
+	newStream(t, s.Client, "huge")
+	check(t, s.Client.XAdd(t.Context(), &redis.XAddArgs{Stream: "huge", Values: slices.Repeat([]string{strings.Repeat("x", 2000)}, 3000)}).Err())
+	newStream(t, s.Client, "jobs").publish(2)
+	for range 5 {
+		var round sync.WaitGroup
+		for i := range 20 {
+			if i == 10 {
+				round.Go(func() { open("huge").Fails("ReplyTooLarge") })
+			}
+			round.Go(func() {
+				if reading, err := open("jobs").Try(); err != nil || reading.Waiting != 2 {
+					t.Errorf("a neighbour reads %+v, %v", reading, err)
+				}
+			})
+		}
+		round.Wait()
+	}
+}
+
+func TestAReplyMayTakeAsLongAsTheTimeout(t *testing.T) {
+	t.Parallel()
+	s := start(t, redisserver.Redis)
+	reader := conformance.Open(t, listSpec(s.Address, "jobs"), lists)
+	_, err := reader.TryFor(time.Minute)
+	check(t, errors.Join(err, s.Client.ClientPause(t.Context(), 11*time.Second).Err()))
+	_, err = reader.TryFor(time.Minute)
+	check(t, err)
+}
+
+func TestAReplicaThatIsCutOffIsUnknown(t *testing.T) {
+	t.Parallel()
+	master := start(t, redisserver.Redis, "repl-diskless-sync-delay 0")
+	replica := start(t, redisserver.Redis, "masterauth "+redisserver.Password, "replicaof "+strings.Replace(master.Address, ":", " ", 1))
+	check(t, master.Client.RPush(t.Context(), "jobs", 1, 2).Err())
+	reader := conformance.Open(t, listSpec(replica.Address, "jobs"), defaultUser)
+	conformance.Advises(t, reader.AwaitDepth(2, 0))
+	conformance.Advises(t, conformance.Open(t, listSpec(replica.Address, "jobs"), lists).AwaitDepth(2, 0), "ReplicaUnchecked", "+role")
+
+	master.Kill()
+	conformance.Eventually(t, "the replica has noticed", func() error {
+		if info := replica.Client.Info(t.Context(), "replication").Val(); !strings.Contains(info, "master_link_status:down") {
+			return errors.New(info)
+		}
+		return nil
+	})
+	reader.Fails("ReplicaCutOff")
+	check(t, replica.Client.Do(t.Context(), "replicaof", "no", "one").Err())
+	reader.AwaitDepth(2, 0)
 }

@@ -3,7 +3,9 @@ package redis
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/weir-autoscaler/weir/pkg/source/remote"
 )
@@ -12,6 +14,9 @@ const (
 	// maxStringBytes is above any name or ID. A longer string is a message's content, which
 	// Redis sends along unasked, and is replaced by an empty one.
 	maxStringBytes = 2048
+	// One of over notedStringBytes is replaced by skippedMark and its length.
+	notedStringBytes = 16 << 10
+	skippedMark      = "\x00skipped "
 	// maxMessageBytes is Redis's own limit on a string.
 	maxMessageBytes = 512 << 20
 	// elementBytes is about what the client allocates for each element of an array.
@@ -50,6 +55,9 @@ func (g *replyGuard) inspect(line []byte) (remote.Frame, error) {
 			g.open, g.size = append(g.open, 2*length), g.size+2*length*elementBytes
 		case line[0] == '*', line[0] == '~', line[0] == '>':
 			g.open, g.size = append(g.open, length), g.size+length*elementBytes
+		case length > notedStringBytes:
+			note := skippedMark + strconv.FormatInt(length, 10)
+			frame = remote.Frame{Line: fmt.Appendf(nil, "$%d\r\n%s", len(note), note), Skip: int(length), Payload: len("\r\n")}
 		case length > maxStringBytes:
 			frame = remote.Frame{Line: []byte("$0\r\n"), Skip: int(length), Payload: len("\r\n")}
 		default:
@@ -65,4 +73,19 @@ func (g *replyGuard) inspect(line []byte) (remote.Frame, error) {
 		g.open = g.open[:len(g.open)-1]
 	}
 	return frame, nil
+}
+
+// skippedBytes is about how much the server sent with a reply that the guard threw away.
+func skippedBytes(reply any) (total int) {
+	switch reply := reply.(type) {
+	case string:
+		if length, ok := strings.CutPrefix(reply, skippedMark); ok {
+			total, _ = strconv.Atoi(length)
+		}
+	case []any:
+		for _, item := range reply {
+			total += skippedBytes(item)
+		}
+	}
+	return total
 }

@@ -56,7 +56,7 @@ func FuzzGuard(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, in string) {
-		if out, _ := guarded(strings.NewReader(in)); len(out) > len(in) {
+		if out, _ := guarded(strings.NewReader(in)); len(out) > len(in)+len(skippedMark)+10 {
 			t.Errorf("%q grew to %q", in, out)
 		}
 	})

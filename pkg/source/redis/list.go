@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -17,16 +18,22 @@ import (
 var countCommands = map[string]string{"none": "llen", "list": "llen", "hash": "hlen", "set": "scard", "zset": "zcard"}
 
 type list struct {
-	conn              *connection
-	release           func()
+	conn              *session
 	waiting, inFlight []string
 	// countWith holds the command for each key that has turned out not to be a list.
-	countWith map[string]string
+	countWith    map[string]string
+	ignoreScores bool
+	zcount       optional
+	// sharedUnacked is the in-flight key that belongs to all of Celery's queues, if any does.
+	sharedUnacked string
+	seen          evidence
 }
 
-func (l *list) Close() { l.release() }
+func (l *list) Close() { l.conn.release() }
 
-func (l *list) Read(ctx context.Context) (source.Reading, error) {
+func (l *list) Read(ctx context.Context) (source.Reading, error) { return l.conn.read(ctx, l.read) }
+
+func (l *list) read(ctx context.Context) (source.Reading, error) {
 	// In this order, a job that is taken meanwhile is counted twice and not missed.
 	keys := slices.Concat(l.waiting, l.inFlight)
 	commands := make([]*redis.Cmd, len(keys))
@@ -37,6 +44,7 @@ func (l *list) Read(ctx context.Context) (source.Reading, error) {
 		return source.Reading{}, err
 	}
 	var reading source.Reading
+	var queued, ownInFlight int64
 	for i, cmd := range commands {
 		if redis.HasErrorPrefix(cmd.Err(), "WRONGTYPE") {
 			var err error
@@ -44,20 +52,40 @@ func (l *list) Read(ctx context.Context) (source.Reading, error) {
 				return source.Reading{}, err
 			}
 		}
-		if cmd.Err() != nil {
-			return source.Reading{}, l.conn.explain(cmd)
+		count, err := l.countOf(cmd)
+		if err != nil {
+			return source.Reading{}, err
 		}
-		count, ok := asCount(cmd.Val()).Get()
-		switch {
-		case !ok:
-			return source.Reading{}, l.conn.link.Unexpected()
-		case i < len(l.waiting):
-			reading.Waiting += count
-		default:
+		if i >= len(l.waiting) {
+			// Scores do not matter here: a running job's is often when its lease will end.
 			reading.InFlight = known.Of(reading.InFlight.Or(0) + count)
+			if keys[i] != l.sharedUnacked {
+				ownInFlight += count
+			}
+			continue
 		}
+		queued += count
+		if count > 0 && cmd.Name() == "zcard" && !l.ignoreScores {
+			if count, err = l.due(ctx, keys[i], count, time.Now()); err != nil {
+				return source.Reading{}, err
+			}
+		}
+		reading.Waiting += count
 	}
+	l.seen.observe(queued, ownInFlight)
+	l.advise(&reading)
 	return reading, nil
+}
+
+func (l *list) countOf(cmd *redis.Cmd) (int64, error) {
+	if cmd.Err() != nil {
+		return 0, l.conn.explain(cmd)
+	}
+	count, ok := asCount(cmd.Val()).Get()
+	if !ok {
+		return 0, l.conn.link.Unexpected()
+	}
+	return count, nil
 }
 
 func (l *list) countByType(ctx context.Context, key string) (*redis.Cmd, error) {

@@ -2,6 +2,7 @@ package redis_test
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 
@@ -40,4 +41,90 @@ func TestAnEmptyListSleepsOnlyWithIdleAfter(t *testing.T) {
 	told := conformance.NewWorkload(spec, 3)
 	told.Scaler.Spec.IdleAfter = v1alpha1.NewDuration(time.Minute)
 	conformance.Equal(t, "the count with idleAfter", told.Settle(reading), 0)
+}
+
+func TestAKeyThatWasNeverSeenGetsAdviceUntilTheQueueWorks(t *testing.T) {
+	t.Parallel()
+	s := start(t, redisserver.Redis)
+	reader := conformance.Open(t, listSpec(s.Address, "jobs", "jobs:urgent"), lists)
+	conformance.Advises(t, reader.AwaitDepth(0, 0), "KeyNeverSeen", `"jobs"`, "never been seen")
+	check(t, s.Client.RPush(t.Context(), "jobs", 1).Err())
+	conformance.Advises(t, reader.AwaitDepth(1, 0))
+	check(t, s.Client.Del(t.Context(), "jobs").Err())
+	conformance.Advises(t, reader.AwaitDepth(0, 0))
+}
+
+func TestCelerysSharedKeyProvesNoIdleness(t *testing.T) {
+	t.Parallel()
+	s := start(t, redisserver.Redis)
+	for _, c := range []struct {
+		queue, inFlight string
+		replicas        int32
+	}{
+		{"video", "unacked", 1}, {"video", "unacked_index", 1}, {"shop:video", "shop:unacked", 1}, {"{shop}video", "{shop}unacked", 1},
+		{"video", "video.unacked", 0}, {"shop:video", "shop:video.unacked", 0},
+	} {
+		spec := conformance.PerReplica(listSpec(s.Address, c.queue), 10)
+		spec.RedisList.InFlightKeys = []string{c.inFlight}
+		reading := conformance.Open(t, spec, lists).AwaitDepth(0, 0)
+		conformance.Equal(t, "the count with "+c.inFlight, conformance.NewWorkload(spec, 3).Settle(reading), c.replicas)
+		if c.replicas > 0 {
+			conformance.Advises(t, reading, "SharedUnackedKey", "task_acks_late", "celery.md")
+		}
+	}
+}
+
+func TestAnInFlightKeyThatMissesTheJobsProvesNoIdleness(t *testing.T) {
+	t.Parallel()
+	s, ctx := start(t, redisserver.Redis), t.Context()
+	spec := listSpec(s.Address, "jobs")
+	spec.RedisList.InFlightKeys = []string{"taken"}
+	reader := conformance.Open(t, spec, lists)
+	check(t, s.Client.RPush(ctx, "jobs", 1, 2, 3).Err())
+	for waiting := int64(3); waiting > 0; waiting-- {
+		reader.AwaitDepth(waiting, 0)
+		check(t, s.Client.LPop(ctx, "jobs").Err())
+	}
+	reading := reader.AwaitDepth(0, 0)
+	conformance.Advises(t, reading, "InFlightKeyNeverSeen", `"taken"`)
+	conformance.Equal(t, "whether in flight is partial", reading.InFlightIsPartial, true)
+	check(t, s.Client.RPush(ctx, "taken", 1).Err())
+	conformance.Equal(t, "whether it is, once a job has shown", reader.AwaitDepth(0, 1).InFlightIsPartial, false)
+}
+
+func TestJobsScoredByTimeCountOnlyWhenDue(t *testing.T) {
+	t.Parallel()
+	s := start(t, redisserver.Redis)
+	add := func(key string, scores ...float64) v1alpha1.Source {
+		for i, score := range scores {
+			check(t, s.Client.ZAdd(t.Context(), key, redis.Z{Member: i, Score: score}).Err())
+		}
+		return listSpec(s.Address, key)
+	}
+	waiting := func(spec v1alpha1.Source) int64 { return conformance.Open(t, spec, lists).Next().Waiting }
+	past, nextWeek := float64(time.Now().Unix()-60), float64(time.Now().Unix()+7*24*3600)
+	for _, unit := range []float64{1, 1e3, 1e6, 4096e3, 1e9} {
+		conformance.Equal(t, fmt.Sprint("the jobs due, in units of ", unit), waiting(add(fmt.Sprint(unit), 0, past*unit, nextWeek*unit, nextWeek*unit)), 2)
+	}
+	timeLike := float64(int64(nextWeek*1e3)>>32+1) * (1 << 32)
+	conformance.Equal(t, "the jobs with priorities", waiting(add("ranked", -5, 1, 1000)), 3)
+	conformance.Equal(t, "the jobs with mixed scores", waiting(add("mixed", 1<<32, timeLike)), 2)
+	conformance.Equal(t, "BullMQ's jobs with priorities", waiting(add("bull:q:prioritized", timeLike)), 1)
+
+	later := add("schedule", nextWeek, nextWeek)
+	conformance.Advises(t, conformance.Open(t, later, lists).AwaitDepth(0, 0))
+	leased := listSpec(s.Address, "none")
+	leased.RedisList.InFlightKeys = later.RedisList.Keys
+	conformance.Open(t, leased, lists).AwaitDepth(0, 2)
+	deadlines := listSpec(s.Address, "schedule")
+	deadlines.RedisList.IgnoreScores = true
+	conformance.Equal(t, "the jobs with deadlines", waiting(deadlines), 2)
+
+	// No write announces that a job has come due, so the list must stay polled.
+	soon := conformance.Open(t, add("soon", float64(time.Now().Unix()+2)), lists)
+	conformance.Equal(t, "whether it is watched", soon.Bell().Try(), false)
+	soon.AwaitDepth(1, 0)
+
+	check(t, s.Client.ACLSetUser(t.Context(), "lists", "-zcount").Err())
+	conformance.Advises(t, conformance.Open(t, later, lists).AwaitDepth(2, 0), "+zcount")
 }

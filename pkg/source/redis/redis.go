@@ -5,6 +5,7 @@ package redis
 import (
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/redis/go-redis/v9/logging"
 
@@ -30,6 +31,8 @@ type target struct {
 	database       int
 	sentinelMaster string
 	cluster        bool
+	// replyTimeout is here so that a patient source holds up only others as patient.
+	replyTimeout time.Duration
 }
 
 // New returns Servers with no connections.
@@ -40,23 +43,26 @@ func New(network *remote.Network) *Servers {
 
 // OpenStream returns a source for one group of a stream. It does no I/O.
 func (s *Servers) OpenStream(spec v1alpha1.RedisStreamSource, access remote.Access) (source.Source, error) {
-	conn, release, err := s.acquire("redisStream", spec.RedisServer, access)
+	conn, err := s.openSession("redisStream", spec.RedisServer, access)
 	if err != nil {
 		return nil, err
 	}
-	return &stream{conn: conn, release: release, key: spec.Stream, group: spec.Group}, nil
+	return &stream{conn: conn, key: spec.Stream, group: spec.Group}, nil
 }
 
 // OpenList returns a source for some lists. It does no I/O.
 func (s *Servers) OpenList(spec v1alpha1.RedisListSource, access remote.Access) (source.Source, error) {
-	conn, release, err := s.acquire("redisList", spec.RedisServer, access)
+	conn, err := s.openSession("redisList", spec.RedisServer, access)
 	if err != nil {
 		return nil, err
 	}
-	return &list{conn: conn, release: release, waiting: spec.Keys, inFlight: spec.InFlightKeys, countWith: map[string]string{}}, nil
+	return &list{
+		conn: conn, waiting: spec.Keys, inFlight: spec.InFlightKeys, ignoreScores: spec.IgnoreScores,
+		sharedUnacked: sharedUnacked(spec.Keys, spec.InFlightKeys), countWith: map[string]string{},
+	}, nil
 }
 
-func (s *Servers) acquire(field string, spec v1alpha1.RedisServer, access remote.Access) (*connection, func(), error) {
+func (s *Servers) openSession(field string, spec v1alpha1.RedisServer, access remote.Access) (*session, error) {
 	port := 6379
 	if spec.SentinelMaster != "" {
 		port = 26379
@@ -67,18 +73,20 @@ func (s *Servers) acquire(field string, spec v1alpha1.RedisServer, access remote
 	}}
 	address, path, err := syntax.Parse(spec.Address, access.Namespace)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	t := target{Endpoint: remote.Endpoint{Address: address, Credentials: access.Credentials}, sentinelMaster: spec.SentinelMaster, cluster: spec.Cluster}
 	if path != "" {
 		database, err := strconv.ParseUint(path, 10, 16)
 		if err != nil || spec.Cluster && database != 0 {
-			return nil, nil, remote.Errorf(remote.ReasonInvalidAddress, "%s may end only in a database's number, such as /2, and in a cluster only in /0", syntax.Field)
+			return nil, remote.Errorf(remote.ReasonInvalidAddress, "%s may end only in a database's number, such as /2, and in a cluster only in /0", syntax.Field)
 		}
 		t.database = int(database)
 	}
 	if len(address.Hosts()) > 1 && !t.cluster && t.sentinelMaster == "" {
-		return nil, nil, remote.Errorf(remote.ReasonInvalidAddress, "%s lists several servers; give one, or set cluster or sentinelMaster", syntax.Field)
+		return nil, remote.Errorf(remote.ReasonInvalidAddress, "%s lists several servers; give one, or set cluster or sentinelMaster", syntax.Field)
 	}
-	return s.connections.Acquire(t, func() (*connection, error) { return newConnection(s.network, t) })
+	t.replyTimeout = replyTimeout
+	opened := &session{servers: s, release: func() {}}
+	return opened, opened.use(t)
 }

@@ -21,14 +21,16 @@ import (
 // quietCheck is how long a group's own word that nothing waits is taken without a look at the stream.
 const quietCheck = 30 * time.Second
 
+var errNoStream = errors.New("no such stream")
+
 type stream struct {
-	conn       *connection
-	release    func()
+	conn       *session
 	key, group string
 	watch      *watch
 
 	last          *sighting
 	arrived, done tally.Rising
+	acks          ackCheck
 }
 
 // sighting is the stream and the group at one reading.
@@ -43,10 +45,31 @@ type sighting struct {
 
 func (s *stream) Close() {
 	s.Unwatch()
-	s.release()
+	s.conn.release()
 }
 
 func (s *stream) Read(ctx context.Context) (source.Reading, error) {
+	return s.conn.read(ctx, func(ctx context.Context) (source.Reading, error) {
+		reading, err := s.read(ctx)
+		if errors.Is(err, errNoStream) {
+			// The first XADD creates a stream, so this is usual for one that takes only retries.
+			return s.empty("StreamNotFound", fmt.Sprintf("%s has no stream %q in database %d, so it counts as empty; if work has been sent to it, correct redisStream.stream",
+				s.conn.link, s.key, s.conn.target.database)), nil
+		}
+		return reading, err
+	})
+}
+
+// empty is the reading of a stream or group that is yet to be made, and so has no work.
+func (s *stream) empty(reason, advice string) source.Reading {
+	s.last, s.acks = nil, ackCheck{consumers: s.acks.consumers}
+	return source.Reading{
+		InFlight: known.Of[int64](0), Arrived: known.Of(s.arrived.Total()), Done: known.Of(s.done.Total()),
+		Notices: []source.Notice{{Reason: reason, Message: advice}},
+	}
+}
+
+func (s *stream) read(ctx context.Context) (source.Reading, error) {
 	// Most Scalers sleep, and for them one small reply is enough.
 	if last := s.last; last != nil && last.waiting == 0 && last.group.lag == known.Of[int64](0) && time.Since(last.at) < quietCheck {
 		cmd := command(2, "xinfo", "groups", s.key)
@@ -71,7 +94,7 @@ func (s *stream) Read(ctx context.Context) (source.Reading, error) {
 	i := slices.IndexFunc(groups, func(g groupInfo) bool { return g.name == s.group })
 	if i < 0 {
 		s.last = nil
-		return s.readWithoutGroup(info, groups)
+		return s.readWithoutGroup(info, groups), nil
 	}
 	now := &sighting{at: time.Now(), stream: info, group: groups[i]}
 	if s.last != nil && !now.follows(s.last) {
@@ -82,6 +105,9 @@ func (s *stream) Read(ctx context.Context) (source.Reading, error) {
 		// Entries were added after the last one delivered, and they must still wake the workload.
 		return source.Reading{Waiting: max(now.waiting, 1), InFlight: known.Of(now.group.inFlight), Incomplete: source.Notice(*problem)}, nil
 	} else if err != nil {
+		return source.Reading{}, err
+	}
+	if err := s.checkAcks(ctx, now.group); err != nil {
 		return source.Reading{}, err
 	}
 	s.advance(now)
@@ -126,6 +152,9 @@ func (s *stream) reading() source.Reading {
 				s.group, maxCounted),
 		}}
 	}
+	if s.acks.noAck {
+		reading.InFlightIsPartial, reading.Notices = true, append(reading.Notices, s.noAckNotice())
+	}
 	return reading
 }
 
@@ -137,7 +166,7 @@ func (s *stream) ask(ctx context.Context, commands ...*redis.Cmd) error {
 		switch err := cmd.Err(); {
 		case err == nil:
 		case redis.HasErrorPrefix(err, "no such key"):
-			return remote.Errorf("StreamNotFound", "%s has no stream %q in database %d; create it, or correct redisStream.stream", s.conn.link, s.key, s.conn.target.database)
+			return errNoStream
 		case redis.HasErrorPrefix(err, "WRONGTYPE"):
 			return remote.Errorf("WrongKeyType", "key %q is not a stream; correct redisStream.stream, or use redisList", s.key)
 		default:
@@ -150,7 +179,7 @@ func (s *stream) ask(ctx context.Context, commands ...*redis.Cmd) error {
 // plainName is what a name from a reply must look like to be shown.
 var plainName = regexp.MustCompile(`^[\w.:-]{1,64}$`)
 
-func (s *stream) readWithoutGroup(info streamInfo, groups []groupInfo) (source.Reading, error) {
+func (s *stream) readWithoutGroup(info streamInfo, groups []groupInfo) source.Reading {
 	const reason, namesShown = "GroupNotFound", 5
 	missing := fmt.Sprintf("stream %q has no group %q", s.key, s.group)
 	var names []string
@@ -163,11 +192,11 @@ func (s *stream) readWithoutGroup(info streamInfo, groups []groupInfo) (source.R
 		missing += " (it has " + strings.Join(names, ", ") + ")"
 	}
 	if info.length == 0 {
-		return source.Reading{}, remote.Errorf(reason, "%s; create it, or correct redisStream.group", missing)
+		return s.empty(reason, missing+" and no entries, so it counts as empty; unless the workers create the group, create it or correct redisStream.group")
 	}
 	notice := source.Notice{
 		Reason:  reason,
 		Message: missing + " but holds entries, so a replica runs to create it; if the workers do not, create it or correct redisStream.group",
 	}
-	return source.Reading{NeedsReplica: notice, Incomplete: notice}, nil
+	return source.Reading{NeedsReplica: notice, Incomplete: notice}
 }

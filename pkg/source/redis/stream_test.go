@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/weir-autoscaler/weir/pkg/known"
 	"github.com/weir-autoscaler/weir/test/conformance"
 	"github.com/weir-autoscaler/weir/test/redisserver"
@@ -116,7 +118,7 @@ func TestAMissingGroupWakesOneReplicaAndLowersNothing(t *testing.T) {
 		spec := *reader.Spec.DeepCopy()
 		spec.RedisStream.Group = "wrokers"
 		reader = conformance.Open(t, spec, streams)
-		reader.Fails("GroupNotFound", `stream "jobs" has no group "wrokers" (it has "workers")`)
+		conformance.Advises(t, reader.AwaitDepth(0, 0), "GroupNotFound", `stream "jobs" has no group "wrokers" (it has "workers")`)
 
 		s.publish(50)
 		reading := reader.Next()
@@ -154,5 +156,34 @@ func TestAStreamThatIsCreatedAnewMakesNoFalseRate(t *testing.T) {
 		newStream(t, s.client, s.key).publish(2)
 		reading := reader.AwaitDepth(2, 0)
 		conformance.Equal(t, "arrived and done", [2]float64{reading.Arrived.Or(-1), reading.Done.Or(-1)}, [2]float64{30, 0})
+	})
+}
+
+func TestAStreamThatDoesNotExistYetIsEmpty(t *testing.T) {
+	t.Parallel()
+	s := start(t, redisserver.Redis, watchUser)
+	reader := conformance.Open(t, streamSpec(s.Address, "retries"), watcher)
+	reading := reader.AwaitDepth(0, 0)
+	conformance.Advises(t, reading, "StreamNotFound", `"retries"`)
+	conformance.Equal(t, "the count from 8", conformance.NewWorkload(reader.Spec, 8).Settle(reading), 0)
+
+	bell := reader.Bell().Set()
+	stream{t, s.Client, "retries"}.publish(1)
+	bell.Await(1)
+	conformance.Equal(t, "the count after the first entry", conformance.NewWorkload(reader.Spec, 0).Settle(reader.Next()), 1)
+}
+
+func TestAGroupReadWithNOACKProvesNoIdleness(t *testing.T) {
+	onStream(t, func(t *testing.T, s stream, reader *conformance.Reader) {
+		s.publish(1)
+		check(t, s.client.XReadGroup(t.Context(), &redis.XReadGroupArgs{Group: "workers", Consumer: "hasty", Streams: []string{s.key, ">"}, Block: -1, NoAck: true}).Err())
+		reading := reader.AwaitDepth(0, 0)
+		conformance.Advises(t, reading, "NOACK")
+		conformance.Equal(t, "the count", conformance.NewWorkload(reader.Spec, 3).Settle(reading), 1)
+
+		// This worker is too quick for any reading to find its entry pending.
+		s.publish(1)
+		s.finish(s.take(1))
+		conformance.Equal(t, "the count with a quick worker", conformance.NewWorkload(reader.Spec, 3).Settle(reader.AwaitDepth(0, 0)), 0)
 	})
 }

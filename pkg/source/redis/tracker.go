@@ -58,7 +58,11 @@ func startTracker(life context.Context, server target, dial func(context.Context
 		t.ask(nil, "select", strconv.Itoa(server.database))
 	}
 	t.askForTracking()
-	go func() { t.end(t.run(life, dial)) }()
+	go func() {
+		var cause error
+		_ = remote.Guard(func() { cause = t.run(life, dial) }) // After a panic the streams are polled, as after any loss.
+		t.end(cause)
+	}()
 	return t
 }
 
@@ -124,7 +128,7 @@ func (t *tracker) run(life context.Context, dial func(context.Context) (net.Conn
 	context.AfterFunc(life, func() { _ = conn.Close() })
 	go func() {
 		defer hangUp()
-		t.send(life, conn)
+		_ = remote.Guard(func() { t.send(life, conn) })
 	}()
 	for in := bufio.NewReader(conn); ; {
 		_ = conn.SetReadDeadline(time.Now().Add(heartbeat + replyTimeout)) // If this fails, so does the read.

@@ -1551,8 +1551,9 @@ spec:
                           type: string
                         emptyIsZero:
                           description: |-
-                            EmptyIsZero takes a query that returns nothing as zero, and not as unknown. Set it for
-                            series that vanish while the workload sleeps.
+                            EmptyIsZero takes a query that returns nothing as zero, and not as unknown. A mistyped or
+                            unscraped series then looks idle too, and the workload can be put to sleep under
+                            running work.
                           type: boolean
                         inFlight:
                           description: |-
@@ -1658,10 +1659,18 @@ spec:
                           description: Cluster says that address lists nodes of a
                             Redis Cluster.
                           type: boolean
+                        ignoreScores:
+                          description: |-
+                            IgnoreScores counts every member of a sorted set in keys as waiting. Set it where
+                            scores are times that only order the jobs, such as deadlines.
+                          type: boolean
                         inFlightKeys:
                           description: |-
-                            InFlightKeys hold the work that workers have taken, such as Celery's "unacked".
-                            Without them or a supplement, the workload sleeps only if idleAfter is set.
+                            InFlightKeys hold each job of this workload from when a worker takes it until it is
+                            finished, such as BullMQ's "bull:QUEUE:active". The workload sleeps when they are
+                            empty, so a key that lacks running jobs can lose them. Celery's default "unacked"
+                            is such a key, and is not trusted. Without a trusted key or a supplement, the
+                            workload sleeps only if idleAfter is set.
                           items:
                             maxLength: 512
                             minLength: 1
@@ -1672,7 +1681,8 @@ spec:
                         keys:
                           description: |-
                             Keys hold the waiting work, and their lengths are summed. Each is a list, set,
-                            sorted set or hash.
+                            sorted set or hash. In a sorted set whose scores are all Unix times, only the
+                            members that are due count.
                           items:
                             maxLength: 512
                             minLength: 1
@@ -1728,7 +1738,8 @@ spec:
                           minLength: 1
                           type: string
                         stream:
-                          description: Stream is the stream's key.
+                          description: Stream is the stream's key. One that does not
+                            exist yet counts as empty.
                           maxLength: 512
                           minLength: 1
                           type: string
@@ -1890,8 +1901,9 @@ spec:
                               type: string
                             emptyIsZero:
                               description: |-
-                                EmptyIsZero takes a query that returns nothing as zero, and not as unknown. Set it for
-                                series that vanish while the workload sleeps.
+                                EmptyIsZero takes a query that returns nothing as zero, and not as unknown. A mistyped or
+                                unscraped series then looks idle too, and the workload can be put to sleep under
+                                running work.
                               type: boolean
                             inFlight:
                               description: |-

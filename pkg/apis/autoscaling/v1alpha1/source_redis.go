@@ -21,7 +21,7 @@ type RedisServer struct {
 // +kubebuilder:validation:XValidation:rule="!(has(self.sentinelMaster) && has(self.cluster) && self.cluster)",message="set sentinelMaster or cluster, not both"
 type RedisStreamSource struct {
 	RedisServer `json:",inline"`
-	// Stream is the stream's key.
+	// Stream is the stream's key. One that does not exist yet counts as empty.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=512
 	Stream string `json:"stream"`
@@ -37,19 +37,27 @@ type RedisStreamSource struct {
 type RedisListSource struct {
 	RedisServer `json:",inline"`
 	// Keys hold the waiting work, and their lengths are summed. Each is a list, set,
-	// sorted set or hash.
+	// sorted set or hash. In a sorted set whose scores are all Unix times, only the
+	// members that are due count.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:MinLength=1
 	// +kubebuilder:validation:items:MaxLength=512
 	// +listType=set
 	Keys []string `json:"keys"`
-	// InFlightKeys hold the work that workers have taken, such as Celery's "unacked".
-	// Without them or a supplement, the workload sleeps only if idleAfter is set.
+	// InFlightKeys hold each job of this workload from when a worker takes it until it is
+	// finished, such as BullMQ's "bull:QUEUE:active". The workload sleeps when they are
+	// empty, so a key that lacks running jobs can lose them. Celery's default "unacked"
+	// is such a key, and is not trusted. Without a trusted key or a supplement, the
+	// workload sleeps only if idleAfter is set.
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:MinLength=1
 	// +kubebuilder:validation:items:MaxLength=512
 	// +listType=set
 	// +optional
 	InFlightKeys []string `json:"inFlightKeys,omitempty"`
+	// IgnoreScores counts every member of a sorted set in keys as waiting. Set it where
+	// scores are times that only order the jobs, such as deadlines.
+	// +optional
+	IgnoreScores bool `json:"ignoreScores,omitempty"`
 }
