@@ -1,4 +1,5 @@
 # A Redis list shows neither the jobs in hand nor those done; the workers' own metrics do.
+# jobs_active must count each job from when it is taken until it ends.
 # See docs/sources/pods.md.
 apiVersion: autoscaling.weir.dev/v1alpha1
 kind: Scaler

@@ -62,7 +62,7 @@ func TestPodsSupplementABroker(t *testing.T) {
 
 	await("asleep", func(r source.Reading) bool { return r.InFlight == known.Of[int64](0) && !r.IsIncomplete() })
 	directory.workload = pods.Workload{Replicas: 1, Pods: []pods.Pod{{Name: "worker", IP: "127.0.0.1"}}}
-	await("starting", func(r source.Reading) bool { return !r.InFlight.Known() && r.IsIncomplete() })
+	await("not Ready", func(r source.Reading) bool { return r.InFlight.Or(0) == 5 && r.IsIncomplete() })
 	directory.workload.Pods[0].ReadySince = known.Of(time.Now())
 	await("running", func(r source.Reading) bool { return r.InFlight.Or(0) == 5 && r.Done.Or(0) > 0 && !r.IsIncomplete() })
 }

@@ -1,19 +1,24 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/weir-autoscaler/weir/pkg/known"
 	"github.com/weir-autoscaler/weir/pkg/source"
+	"github.com/weir-autoscaler/weir/pkg/source/redis"
 )
 
-// supplemented fills in what a broker lacks from the in-flight figure and the counters of
-// a second source.
+// supplemented adds a second source's in-flight figure and counters to a broker's. It takes
+// nothing away: work counts if either of them shows it.
 type supplemented struct {
 	broker, supplement source.Source
 	arrivals           arrivals
+	// sawWork is set once the supplement has shown the workers at work.
+	sawWork bool
 }
 
 func (s *supplemented) Close() {
@@ -29,7 +34,7 @@ func (s *supplemented) Read(ctx context.Context) (source.Reading, error) {
 	if deadline, ok := ctx.Deadline(); ok {
 		// A slow supplement must leave time to deliver the broker's figures.
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)*3/4)
+		ctx, cancel = context.WithDeadline(ctx, deadline.Add(-min(time.Until(deadline)/4, 100*time.Millisecond)))
 		defer cancel()
 	}
 	extra, err := s.supplement.Read(ctx)
@@ -45,21 +50,16 @@ func (s *supplemented) merge(now time.Time, reading, extra source.Reading) sourc
 	if extra.IsIncomplete() && !reading.IsIncomplete() {
 		reading.Incomplete = source.Notice{Reason: extra.Incomplete.Reason, Message: "supplement: " + extra.Incomplete.Message}
 	}
-	reading.Notices = append(reading.Notices, extra.Notices...)
-	reading.IdlePods = extra.IdlePods
-
-	// What waits inside a pod has left the broker.
-	switch inFlight, ok := extra.InFlight.Get(); {
-	case reading.InFlight.Known():
-	case ok:
-		inFlight += extra.Waiting
-		reading.InFlight, reading.Sampled = known.Of(inFlight), extra.Sampled
-		if reading.WaitingIncludesInFlight {
-			reading.Waiting, reading.WaitingIncludesInFlight = max(reading.Waiting-inFlight, 0), false
-		}
-	case !reading.WaitingIncludesInFlight:
-		reading.Waiting, reading.Sampled = reading.Waiting+extra.Waiting, extra.Sampled
+	if s.sawWork = s.sawWork || extra.Pending() > 0 || extra.Done.Or(0) > 0; s.sawWork {
+		// Workers that keep up take each job before its list can be seen.
+		reading.Notices = slices.DeleteFunc(slices.Clone(reading.Notices), func(n source.Notice) bool { return n.Reason == redis.ReasonKeyNeverSeen })
 	}
+	reading.Notices = slices.Concat(reading.Notices, extra.Notices)
+	reading.NeedsReplica = cmp.Or(reading.NeedsReplica, extra.NeedsReplica)
+	reading.Sampled = reading.Sampled || extra.Sampled
+	reading.IdlePods = idleInBoth(reading.IdlePods, extra.IdlePods)
+	reading = withHeldWork(reading, extra)
+
 	if reading.Arrived.Known() || reading.Done.Known() || !extra.Arrived.Known() && !extra.Done.Known() {
 		return reading
 	}
@@ -68,6 +68,43 @@ func (s *supplemented) merge(now time.Time, reading, extra source.Reading) sourc
 		reading.Arrived = known.Of(s.arrivals.observe(now, done, reading.Pending(), extra.Refresh))
 	}
 	return reading
+}
+
+// withHeldWork adds what the supplement sees in the workers. What waits inside a pod has left the
+// broker. Where both count it, they may count the same messages, so the larger figure is taken.
+func withHeldWork(reading, extra source.Reading) source.Reading {
+	held := extra.Pending()
+	switch {
+	case reading.InFlight.Known():
+		reading.InFlight = known.Of(max(reading.InFlight.Or(0), held))
+	case reading.WaitingIncludesInFlight && extra.InFlight.Known():
+		reading.Waiting, reading.InFlight, reading.WaitingIncludesInFlight = max(reading.Waiting-held, 0), known.Of(held), false
+	case reading.WaitingIncludesInFlight:
+		reading.Waiting = max(reading.Waiting, held)
+	case extra.InFlight.Known():
+		reading.InFlight, reading.InFlightIsPartial = known.Of(held), true
+	default:
+		reading.Waiting += held
+	}
+	if extra.InFlight.Known() && !extra.InFlightIsPartial && !extra.IsIncomplete() {
+		reading.InFlightIsPartial = false
+	}
+	return reading
+}
+
+// idleInBoth leaves out a pod that either side knows to be busy.
+func idleInBoth(first, second known.Value[[]string]) known.Value[[]string] {
+	if !first.Known() {
+		return second
+	}
+	others, ok := second.Get()
+	if !ok {
+		return first
+	}
+	return known.Of(slices.DeleteFunc(slices.Clone(first.Or(nil)), func(name string) bool {
+		_, idle := slices.BinarySearch(others, name)
+		return !idle
+	}))
 }
 
 // arrivals works out the arrived counter where the backlog is live and the done counter a

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
@@ -52,7 +53,12 @@ type sum struct {
 	selector
 	total   *known.Value[float64]
 	largest float64
+	// seen holds the series that have been added.
+	seen map[model.Fingerprint]bool
 }
+
+// metricsLine is a line that only metrics have: a description, or a sample.
+var metricsLine = regexp.MustCompile(`^(# (HELP|TYPE|EOF)\b|[a-zA-Z_:][\w:]*(\s*\{|\s+([-+.\d]+([eE][-+]?\d+)?|NaN|[-+]?Inf)(\s+[-\d.]+)?$))`)
 
 // read streams a reply. It picks out the samples of the named metrics and hands only
 // those to Prometheus's parser, which would otherwise build every family in memory,
@@ -60,16 +66,17 @@ type sum struct {
 func (q query) read(body io.Reader, openMetrics bool) (figures, error) {
 	var f figures
 	var sums []sum
-	for _, s := range []sum{{q.inFlight, &f.inFlight, largestGauge}, {q.waiting, &f.waiting, largestGauge}, {q.done, &f.done, largestCounter}} {
+	for _, s := range []sum{{q.inFlight, &f.inFlight, largestGauge, nil}, {q.waiting, &f.waiting, largestGauge, nil}, {q.done, &f.done, largestCounter, nil}} {
 		if s.named() {
+			s.seen = map[model.Fingerprint]bool{}
 			sums = append(sums, s)
 		}
 	}
 	var batch bytes.Buffer
-	var ended bool
+	var ended, hasText, hasMetrics bool
 	err := eachLine(body, func(line []byte, whole bool) error {
 		if len(line) > 0 {
-			ended = string(line) == "# EOF"
+			ended, hasText, hasMetrics = string(line) == "# EOF", true, hasMetrics || metricsLine.Match(line)
 		}
 		for _, s := range sums {
 			if !isSampleOf(line, s.name) {
@@ -101,6 +108,9 @@ func (q query) read(body io.Reader, openMetrics bool) (figures, error) {
 			return figures{}, &badReply{reasonMetricNotFound, fmt.Sprintf(
 				"serves no series of %s that matches %s; check the name, the labels and the path, or set emptyIsZero if it appears only with the first request", s.name, s.field)}
 		}
+		if !s.total.Known() && hasText && !hasMetrics {
+			return figures{}, &badReply{remote.ReasonUnexpectedReply, "serves something other than metrics; check the port and the path"}
+		}
 	}
 	return f, nil
 }
@@ -119,6 +129,11 @@ func (q query) add(batch *bytes.Buffer, sums []sum, sender *string) error {
 			if !s.matches(series.GetLabel()) {
 				continue
 			}
+			id := fingerprint(series.GetLabel())
+			if s.seen[id] {
+				return &badReply{remote.ReasonUnexpectedReply, fmt.Sprintf("serves a series of %s twice, so they may be copies or parts; give each labels of its own", s.name)}
+			}
+			s.seen[id] = true
 			value := series.GetUntyped().GetValue()
 			total := s.total.Or(0) + value
 			// Written so that a NaN fails.
@@ -131,8 +146,15 @@ func (q query) add(batch *bytes.Buffer, sums []sum, sender *string) error {
 	return nil
 }
 
-// parse drops the parser's error, which quotes the reply. It also stops a panic, which on
-// a request's own goroutine would let one pod end the adapter.
+func fingerprint(labels []*dto.LabelPair) model.Fingerprint {
+	set := make(model.LabelSet, len(labels))
+	for _, label := range labels {
+		set[model.LabelName(label.GetName())] = model.LabelValue(label.GetValue())
+	}
+	return set.Fingerprint()
+}
+
+// parse drops the parser's error, which quotes the reply. A line on which it panics is malformed too.
 func parse(samples io.Reader) (families map[string]*dto.MetricFamily, ok bool) {
 	defer func() { _ = recover() }()
 	parser := expfmt.NewTextParser(model.UTF8Validation)

@@ -61,12 +61,16 @@ func TestSelectorsSumTheSeriesThatMatch(t *testing.T) {
 }
 
 func TestPlainTextAsServersWriteIt(t *testing.T) {
+	var many strings.Builder
+	for i := range 10000 {
+		fmt.Fprintf(&many, "up{a=\"%d\"} 1\n", i)
+	}
 	for reply, want := range map[string]float64{
 		"up 2":                                   2,
 		"  up\t2 1700000000000\r\n":              2,
 		"not a metric at all\nup {a=\"b\",} 2\n": 2,
 		"other{a=\"" + strings.Repeat("x", maxLineBytes-9) + "up 5\"} 1\nup 2\n": 2,
-		strings.Repeat("up{a=\"b\"} 1\n", 10000):                                 10000,
+		many.String(): 10000,
 	} {
 		got, err := inFlightOf(t, "up").read(strings.NewReader(reply), false)
 		if err != nil || got.inFlight != known.Of(want) {

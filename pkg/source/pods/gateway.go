@@ -28,13 +28,15 @@ func (g *gateway) read(ctx context.Context, now time.Time, directory Directory) 
 		return load{problem: &source.Error{Reason: reasonGatewayNotFound, Message: fmt.Sprintf(
 			"no Ready pod in namespace %q has the labels of %s.selector; start the gateway, or correct the selector or the namespace", g.namespace, g.field)}}
 	}
-	// A gateway pod that is not Ready is sent no requests, so it must not keep the workload awake.
+	// A gateway pod that is not Ready is sent no new requests, so its silence must not keep the workload awake.
 	p.unready = 0
+	addUnready := g.askUnready(ctx, now, p)
 	h := g.collect(ctx, now, p, p.size())
 	l := load{notices: g.notices(h)}
 	if len(h.answers) < p.size() {
 		l.problem = g.shortfall(h, p.size())
 	}
 	l.measure(h, p)
+	addUnready(&l)
 	return l
 }

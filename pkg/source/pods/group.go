@@ -21,6 +21,8 @@ type group struct {
 	scraper     *scraper
 	// blockedAt is when a mesh last blocked the direct way, or zero while that works.
 	blockedAt time.Time
+	// silent holds when each pod that is not Ready last timed out.
+	silent map[string]time.Time
 }
 
 // answer is one pod's figures. Its member has no Pod if the reply did not say whose they are.
@@ -93,7 +95,7 @@ func (g *group) shortfall(h haul, wanted int) *source.Error {
 		return &source.Error{Reason: reasonTooFewAnswers, Message: fmt.Sprintf(
 			"%s through Service %q; check that it spreads connections over all of them, with no session affinity", count, g.endpoint.Service.Name)}
 	}
-	return &source.Error{Reason: reasonTooFewAnswers, Message: count + " in the time for one reading; check that their metrics are quick to serve"}
+	return &source.Error{Reason: reasonTooFewAnswers, Message: count + " in the time for one reading; make their metrics quicker to serve, or raise sources[].timeout"}
 }
 
 // notices tell of a way to the pods that is not the best.

@@ -18,7 +18,7 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/source/remote"
 )
 
-// roundTimeout bounds a reading, whatever the pods do.
+// roundTimeout bounds a reading, that has no deadline of its own.
 const roundTimeout = 5 * time.Second
 
 const (
@@ -85,7 +85,7 @@ func (r *reader) addGateway(spec v1alpha1.Gateway, namespace string) error {
 }
 
 func (r *reader) newGroup(field, noun, namespace string, endpoint v1alpha1.MetricsEndpoint, q query) (g group, err error) {
-	g = group{field: field, noun: noun, endpoint: endpoint}
+	g = group{field: field, noun: noun, endpoint: endpoint, silent: map[string]time.Time{}}
 	q.emptyIsZero = endpoint.EmptyIsZero
 	if service := endpoint.Service; service != nil {
 		g.serviceHost, q.podLabel = r.directory.ServiceHost(namespace, service.Name), cmp.Or(service.PodLabel, "pod")
@@ -103,13 +103,25 @@ func (r *reader) Read(ctx context.Context) (source.Reading, error) {
 	if ctx.Err() != nil {
 		return source.Reading{}, r.link.Explain(ctx.Err())
 	}
-	ctx, cancel := context.WithTimeout(ctx, r.timeout)
-	defer cancel()
+	var extraTime time.Duration
+	if deadline, ok := ctx.Deadline(); ok {
+		extraTime = max(time.Until(deadline)-roundTimeout, 0)
+	} else {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, r.timeout)
+		defer cancel()
+	}
+	r.workload.scraper.extraTime = extraTime
 	now := r.now()
 	queued := load{whole: true}
 	var reads sync.WaitGroup
 	if r.gateway != nil {
-		reads.Go(func() { queued = r.gateway.read(ctx, now, r.directory) })
+		r.gateway.scraper.extraTime = extraTime
+		reads.Go(func() {
+			if err := remote.Guard(func() { queued = r.gateway.read(ctx, now, r.directory) }); err != nil {
+				queued = load{problem: shown(r.link.Explain(err))}
+			}
+		})
 	}
 	doneBefore := r.workload.history.done
 	own := r.workload.read(ctx, now, r.directory)

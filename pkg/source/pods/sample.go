@@ -32,6 +32,8 @@ type population struct {
 	young   int
 	// unready counts the pods left out.
 	unready int
+	// addressedUnready is those of them that have an address, shuffled.
+	addressedUnready []*Pod
 }
 
 func newPopulation(pods []Pod, now time.Time, random *rand.Rand) population {
@@ -39,8 +41,10 @@ func newPopulation(pods []Pod, now time.Time, random *rand.Rand) population {
 	var young []member
 	for i := range pods {
 		switch since, ready := pods[i].ReadySince.Get(); {
-		case !ready || pods[i].IP == "":
+		case pods[i].IP == "":
 			p.unready++
+		case !ready:
+			p.unready, p.addressedUnready = p.unready+1, append(p.addressedUnready, &pods[i])
 		case now.Sub(since) < settleTime:
 			young = append(young, member{&pods[i], true})
 		default:
@@ -50,6 +54,9 @@ func newPopulation(pods []Pod, now time.Time, random *rand.Rand) population {
 	for _, group := range [][]member{p.members, young} {
 		random.Shuffle(len(group), func(i, j int) { group[i], group[j] = group[j], group[i] })
 	}
+	random.Shuffle(len(p.addressedUnready), func(i, j int) {
+		p.addressedUnready[i], p.addressedUnready[j] = p.addressedUnready[j], p.addressedUnready[i]
+	})
 	p.members, p.young = append(p.members, young...), len(young)
 	return p
 }

@@ -36,6 +36,8 @@ type scraper struct {
 	url       url.URL
 	query     query
 	timeout   time.Duration
+	// extraTime is by how much the source's timeout exceeds the usual round. It is set before each.
+	extraTime time.Duration
 }
 
 // failure is why one request gave no figures.
@@ -83,8 +85,16 @@ type destination struct {
 	balanced bool
 }
 
-func (s *scraper) scrape(ctx context.Context, to destination) (figures, *failure) {
-	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+// scrape is guarded, as it runs on a goroutine of its own.
+func (s *scraper) scrape(ctx context.Context, to destination) (f figures, failed *failure) {
+	if err := remote.Guard(func() { f, failed = s.request(ctx, to) }); err != nil {
+		return figures{}, s.explain(to, err)
+	}
+	return f, failed
+}
+
+func (s *scraper) request(ctx context.Context, to destination) (figures, *failure) {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout+s.extraTime)
 	defer cancel()
 	address := s.url
 	address.Host = net.JoinHostPort(to.host, strconv.Itoa(int(to.port)))
@@ -112,11 +122,29 @@ func (s *scraper) scrape(ctx context.Context, to destination) (figures, *failure
 		// Under emptyIsZero such a page would read as an idle pod.
 		return figures{}, s.explain(to, &badReply{remote.ReasonUnexpectedReply, "serves HTML or JSON, not metrics; check the port and the path"})
 	}
-	f, err := s.query.read(response.Body, strings.HasPrefix(kind, "application/openmetrics-text"))
+	body := &lastByteReader{Reader: response.Body, last: '\n'}
+	f, err := s.query.read(body, strings.HasPrefix(kind, "application/openmetrics-text"))
+	// Without a length, chunks or compression, only the last line can show that a reply was cut.
+	if unframed := response.ContentLength < 0 && len(response.TransferEncoding) == 0 && !response.Uncompressed; err == nil && unframed && body.last != '\n' {
+		err = &badReply{remote.ReasonUnexpectedReply, "sent metrics that stop in the middle of a line; look at its log"}
+	}
 	if err != nil {
 		return figures{}, s.explain(to, cmp.Or(ctx.Err(), err))
 	}
 	return f, nil
+}
+
+type lastByteReader struct {
+	io.Reader
+	last byte
+}
+
+func (r *lastByteReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if n > 0 {
+		r.last = p[n-1]
+	}
+	return n, err
 }
 
 func (s *scraper) statusError(to destination, status int) error {

@@ -53,6 +53,7 @@ func (w *workload) read(ctx context.Context, now time.Time, directory Directory)
 		return workloadLoad{load: load{problem: shown(err)}}
 	}
 	p := newPopulation(target.Pods, now, w.random)
+	addUnready := w.askUnready(ctx, now, p)
 	var h haul
 	var l workloadLoad
 	var again []answer
@@ -70,6 +71,7 @@ func (w *workload) read(ctx context.Context, now time.Time, directory Directory)
 		l.notices = slices.Concat(w.notices(h), w.unconfirmed)
 	}
 	l.measure(h, p)
+	addUnready(&l.load)
 	if h.anonymous {
 		return l
 	}
