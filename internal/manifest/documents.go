@@ -98,20 +98,18 @@ func toJSON(text string, first int, total *size) ([]byte, error) {
 	if countValues(text) > MaxDocumentValues {
 		return nil, refuse(errLargeDocument)
 	}
-	convert := yaml.YAMLToJSONStrict
-	if strings.Contains(text, "&") && strings.Contains(text, "*") {
-		expanded, err := measureExpanded(text)
-		if err != nil {
-			return nil, explainYAML(err, text, first)
-		}
-		if expanded.bytes > MaxBytes || expanded.values > MaxDocumentValues {
-			return nil, refuse(errExpansion)
-		}
-		total.values += max(0, expanded.values-countValues(text))
-		// The strict form takes a key that overrides a merged one for a repeat. Real repeats were sought just now.
-		convert = yaml.YAMLToJSON
+	expanded, err := measureExpanded(text)
+	switch {
+	case errors.Is(err, errSecondValue):
+		return nil, refuse(err)
+	case err != nil:
+		return nil, explainYAML(err, text, first)
+	case expanded.bytes > MaxBytes || expanded.values > MaxDocumentValues:
+		return nil, refuse(errExpansion)
 	}
-	converted, err := convert([]byte(text))
+	total.values += max(0, expanded.values-countValues(text))
+	// Repeated keys were sought just now. The strict form would take one that overrides a merged key for a repeat.
+	converted, err := yaml.YAMLToJSON([]byte(text))
 	if err != nil {
 		return nil, explainYAML(err, text, first)
 	}

@@ -1,7 +1,10 @@
 package manifest
 
 import (
+	"errors"
 	"fmt"
+	"io"
+	"strings"
 
 	yamltree "go.yaml.in/yaml/v3"
 )
@@ -23,6 +26,7 @@ const (
 var (
 	errTooMany       = fmt.Errorf("more than %d objects: split the file", MaxObjects)
 	errLargeDocument = fmt.Errorf("the document that begins here has more than %d keys and list items, the limit for YAML: part its objects with ---, or save it as JSON", MaxDocumentValues)
+	errSecondValue   = errors.New("more text follows the object that begins here: check the indentation, or put --- between objects; JSON lines must each be whole, with no comments")
 	errExpansion     = fmt.Errorf("with its aliases written out, the document that begins here passes the limit of %d MiB or of %d keys and list items: use fewer", MaxBytes>>20, MaxDocumentValues)
 )
 
@@ -71,11 +75,17 @@ func countValues(text string) (count int) {
 }
 
 // measureExpanded says how large a YAML document is once its aliases are written out, without doing
-// that. It also refuses a key that is given twice.
+// that. It also refuses a key that is given twice, and text after the value, which converting would drop.
 func measureExpanded(text string) (size, error) {
 	var root yamltree.Node
-	if err := yamltree.Unmarshal([]byte(text), &root); err != nil {
+	decoder := yamltree.NewDecoder(strings.NewReader(text))
+	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
+		return size{}, nil
+	} else if err != nil {
 		return size{}, err
+	}
+	if !errors.Is(decoder.Decode(&yamltree.Node{}), io.EOF) {
+		return size{}, errSecondValue
 	}
 	return anchors{}.measure(&root)
 }

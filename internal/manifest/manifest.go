@@ -93,7 +93,7 @@ func unpack(objects []Object, o Object, mayBeList bool) ([]Object, error) {
 	case bytes.HasPrefix(o.JSON, []byte("[")):
 		head.Kind, head.Items = "List", o.JSON
 	case !bytes.HasPrefix(o.JSON, []byte("{")):
-		return nil, fmt.Errorf("%s: this is text and not an object: if it is a title, begin it with #", o.Origin)
+		return nil, fmt.Errorf("%s: this is text and not an object: if it is a title or a comment, begin it with #", o.Origin)
 	default:
 		if _, err := o.unmarshal(&head); err != nil {
 			return nil, err

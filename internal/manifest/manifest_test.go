@@ -75,6 +75,8 @@ func TestReadNamesTheLineAndTheCauseAndNoValue(t *testing.T) {
 		plain + "data:\n  key: “hunter2”\n":      "line 15: a value is in curly quotes",
 		plain + "data:\n  key: *hunter2\n":       "line 9: the document that begins here is not valid YAML",
 		plain + "data:\n  k: {{ hunter2 }}":      "render it first",
+		firstJSON + "\n" + secondJSON[:40]:       "more text follows the object",
+		" apiVersion: v1\n kind: A\nspec: {}\n":  "more text follows the object",
 		"APIVersion: v1\nKind: ConfigMap\n":      "needs apiVersion and kind",
 		"\x1f\x8b\x08\x00":                       "not text",
 		strings.Repeat("#", MaxBytes+1):          "larger than 16 MiB",
