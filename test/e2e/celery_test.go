@@ -14,6 +14,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
@@ -22,6 +23,9 @@ import (
 	"github.com/weir-autoscaler/weir/test/programs"
 	"github.com/weir-autoscaler/weir/test/redisserver"
 )
+
+// pastDefaultIdle is long enough for a workload with no idleAfter to have slept, if it was going to.
+const pastDefaultIdle = time.Minute + 2*fixture.Settle
 
 var pythonBlock = regexp.MustCompile("(?ms)^```python\n(.*?)^```")
 
@@ -189,4 +193,32 @@ func TestCeleryLosesNoTaskWhenABusyPodIsRemoved(t *testing.T) {
 	// The example has no idleAfter, and sleeps all the same.
 	c.awaitGone()
 	c.await("started", all...)
+}
+
+func TestStockCeleryWithTheReleasedExampleIsNotPutToSleep(t *testing.T) {
+	example := readCeleryExample(t)
+	example.settings, example.deployment.Spec.Template.Spec.TerminationGracePeriodSeconds, example.scaler.Spec.Sources = "", nil, nil
+	f := fixture.New(t)
+	f.Check(yaml.UnmarshalStrict([]byte(`
+sources:
+- redisList: {address: redis, keys: [celery], inFlightKeys: [unacked]}
+  policy: {deadline: {maxWait: 30s, replicaRate: 4}}`), &example.scaler.Spec))
+	c := newCeleryApp(f, example)
+	c.send("long:0")
+	c.Create()
+	c.await("started", "long")
+	f.Eventually("no key shows the running task", func() error {
+		keys, err := c.redis.Client.Exists(t.Context(), "celery", "unacked").Result()
+		return errors.Join(err, fixture.Equal(keys, 0))
+	})
+
+	f.Consistently("the workload is awake", pastDefaultIdle, func() error {
+		if counts := c.Counts(); slices.Contains(counts[1:], 0) {
+			return fmt.Errorf("its counts were %v", counts)
+		}
+		return nil
+	})
+	c.AwaitCondition(v1alpha1.ConditionAdvice, metav1.ConditionTrue, "SharedUnackedKey")
+	c.finish("long")
+	c.await("finished", "long")
 }
