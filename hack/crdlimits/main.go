@@ -16,9 +16,13 @@ import (
 	"github.com/weir-autoscaler/weir/internal/quantity"
 )
 
-// timePattern is stricter than the date-time format, which admits a lower-case "t", any character
-// before a fraction, and an offset of 99 hours. Its years still have four digits once in UTC.
-const timePattern = `^[1-8][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$`
+const (
+	afterYear = `-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?`
+	// timePattern is stricter than the date-time format, which admits a lower-case "t", any character
+	// before a fraction, and an offset of 99 hours. Go writes a time back in UTC, perhaps in the next
+	// or last year, which must match too.
+	timePattern = `^((0999|[1-9][0-9]{3})` + afterYear + `Z|[1-8][0-9]{3}` + afterYear + `[+-]([01][0-9]|2[0-3]):[0-5][0-9])$`
+)
 
 // definition is a CustomResourceDefinition without its status.
 type definition struct {

@@ -54,6 +54,7 @@ func metric(value string) string {
 func TestAnUndecodableObjectFailsAlone(t *testing.T) {
 	for _, c := range []struct{ spec, status, says string }{
 		{`,"pace":{"up":{"step":9999999999}}`, "", "spec.pace.up.step is 9999999999, but it must be a whole number"},
+		{`,"minReplicas":1.0000000001`, "", "spec.minReplicas is 1.0000000001, but it must be a whole number"},
 		{metric(`"1e-999999999"`), "", `spec.hpa.metrics[0].pods.target.averageValue is "1e-999999999"`},
 		{metric(`" 1E999999999"`), "", "exponent"},
 		{metric(`"1e1.5"`), "", "must be a quantity"},
