@@ -82,7 +82,10 @@ func TestAStoredObjectThatCannotBeDecodedFailsAlone(t *testing.T) {
 	sound.AwaitReplicas(4)
 	sleeper.StaysAt(0, fixture.HPAPeriod)
 	running.StaysAt(3, fixture.HPAPeriod)
-	if now := running.AwaitHPA(); now.UID != hpa.UID || len(now.Spec.Metrics) != 1 {
+	// AwaitHPA would read the Scaler, with a client that spins on it.
+	now := hpa.DeepCopy()
+	f.Check(f.Get(hpa.Name, now))
+	if now.UID != hpa.UID || len(now.Spec.Metrics) != 1 {
 		t.Errorf("the HPA has become %+v", now)
 	}
 	for _, replica := range weir.Replicas() {
