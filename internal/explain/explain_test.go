@@ -51,6 +51,9 @@ func TestEachSituationIsPutIntoWords(t *testing.T) {
 				{Type: v1alpha1.ConditionDeadlineMet, Status: metav1.ConditionUnknown, Reason: "NoCounters"},
 			}
 		},
+		"asks for 20 replicas, 6 of them as a reserve": func(w *survey.Workload) {
+			w.Status.Sources = []v1alpha1.SourceStatus{{Name: "main", Pending: new(int64(0)), WantedReplicas: new(int32(20)), ReserveReplicas: 6}}
+		},
 		"fills whatever room its pool has": func(w *survey.Workload) { w.Spec.Sources[0].Fill = &v1alpha1.FillSource{} },
 		"A Job has no HPA": func(w *survey.Workload) {
 			w.Spec.ScaleTargetRef = v1alpha1.TargetRef{APIVersion: "batch/v1", Kind: "Job"}

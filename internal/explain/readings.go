@@ -75,7 +75,7 @@ func sourceFigures(s v1alpha1.SourceStatus) []string {
 	}
 	switch rate := s.Learned.ReplicaRate; {
 	case rate != nil && s.Learned.ReplicaRateInferred:
-		lines = append(lines, fmt.Sprintf("One busy replica is assumed to finish %s a second, going by a time in which nothing waited", number(*rate)))
+		lines = append(lines, fmt.Sprintf("One busy replica is assumed to finish %s a second, going by what the fleet has been seen to keep up with", number(*rate)))
 	case rate != nil:
 		lines = append(lines, fmt.Sprintf("One busy replica finishes %s a second", number(*rate)))
 	case s.Assumed.ReplicaRate != nil:
@@ -92,7 +92,14 @@ func sourceFigures(s v1alpha1.SourceStatus) []string {
 		lines = append(lines, usage)
 	}
 	if s.WantedReplicas != nil {
-		lines = append(lines, "It asks for "+replicas(*s.WantedReplicas))
+		asks := "It asks for " + replicas(*s.WantedReplicas)
+		if s.ReserveReplicas > 0 {
+			asks += fmt.Sprintf(", %d of them as a reserve for a sudden rise (policy.deadline.reserve: false does without)", s.ReserveReplicas)
+		}
+		if s.BatchReplicas > 0 {
+			asks += fmt.Sprintf(", %d of them to stand ready for the next batch (policy.deadline.startAhead: false does without)", s.BatchReplicas)
+		}
+		lines = append(lines, asks)
 	}
 	return lines
 }

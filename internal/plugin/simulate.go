@@ -64,6 +64,10 @@ func newSimulateCommand(s *session) *cobra.Command {
 	flags.Float64Var(&work.Noise, "noise", 0.5, "Standard deviation of that time, over its mean")
 	flags.IntVar(&work.Concurrency, "concurrency", 1, "Messages that a pod works on at once")
 	flags.DurationVar(&work.StartupTime, "startup-time", 10*time.Second, "Time from a pod's creation to Ready")
+	flags.Float64Var(&work.StartupNoise, "startup-noise", 0, "Standard deviation of that time, over its mean")
+	flags.IntVar(&work.Prefetch, "prefetch", 0, "Messages that a pod takes beyond those that it works on")
+	flags.DurationVar(&work.GracePeriod, "grace-period", 0, "The pods' terminationGracePeriodSeconds, such as 30s; by default a pod always finishes")
+	flags.DurationVar(&c.setup.WarmUp, "warm-up", 0, "Time at the start of the load that is played but not scored")
 	flags.DurationVar(&c.setup.MaxWait, "max-wait", 0, "Wait that counts as on time; by default the Scaler's maxWait, or 30s")
 	flags.DurationVar(&c.setup.HPAPeriod, "hpa-period", 15*time.Second, "Time between the HPA's syncs")
 	flags.Uint64Var(&c.setup.Seed, "seed", 1, "Seed of the random service times and built-in loads")
@@ -124,13 +128,15 @@ func (c *simulateCommand) checkFlags() error {
 		return errors.New("give the Scaler's file with -f")
 	case work.ServiceTime < time.Microsecond || work.ServiceTime > 24*time.Hour:
 		return errors.New("give --service-time, the mean time that one message takes, from 1us to 24h")
-	case !within(work.Noise, 0, 10):
-		return errors.New("--noise must be from 0 to 10")
+	case !within(work.Noise, 0, 10) || !within(work.StartupNoise, 0, 10):
+		return errors.New("--noise and --startup-noise must be from 0 to 10")
+	case work.Prefetch < 0 || work.Prefetch > 100_000:
+		return errors.New("--prefetch must be from 0 to 100000")
 	case work.Concurrency < 1 || work.Concurrency > 10_000:
 		return errors.New("--concurrency must be from 1 to 10000")
 	case !within(c.scale, 1e-6, 1000):
 		return errors.New("--scale must be from 0.000001 to 1000")
-	case min(work.StartupTime, c.setup.MaxWait, c.length) < 0 || c.setup.HPAPeriod < time.Second:
+	case min(work.StartupTime, work.GracePeriod, c.setup.MaxWait, c.setup.WarmUp, c.length) < 0 || c.setup.HPAPeriod < time.Second:
 		return errors.New("no length of time may be negative, and --hpa-period must be at least 1s")
 	case max(work.StartupTime, c.setup.MaxWait, c.setup.HPAPeriod) > trace.MaxLength:
 		return fmt.Errorf("--startup-time, --max-wait and --hpa-period must be at most %.0fh", trace.MaxLength.Hours())

@@ -21,6 +21,7 @@ func Loads() []Load {
 		{"bursts", "an hour of sharp bursts between silences", Bursts},
 		{"drift", "an hour of steady traffic whose rate wanders", Drift},
 		{"day", "24 hours with a quiet night and a busy afternoon", Day},
+		{"batches", "6 hours with a 10-second batch every 15 minutes", func(seed uint64) Trace { return Batches(seed, 6*time.Hour, 15*time.Minute) }},
 	}
 }
 
@@ -65,6 +66,21 @@ func Day(seed uint64) Trace {
 	return sample(random, day, func(second int) float64 {
 		return (3 + 2*math.Cos(2*math.Pi*(float64(second)-peak.Seconds())/day.Seconds())) * wander()
 	})
+}
+
+// Batches has a 10-second batch at the start of each period, and nothing between. Their sizes
+// vary by up to a fifth about 5 messages for each second of the period.
+func Batches(seed uint64, length, period time.Duration) Trace {
+	const lasts = 10
+	random := newRandom(seed)
+	amounts := make([]float64, length/time.Second)
+	for start := 0; start < len(amounts); start += int(period / time.Second) {
+		size := 5 * period.Seconds() * (0.8 + 0.4*random.Float64())
+		for second := start; second < min(start+lasts, len(amounts)); second++ {
+			amounts[second] = size / lasts
+		}
+	}
+	return whole(amounts)
 }
 
 func newRandom(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0)) }

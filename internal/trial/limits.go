@@ -81,6 +81,7 @@ func (s Setup) thresholdBacklog() float64 {
 // settings can hold it back for an estimate to do.
 func (s Setup) scalerFallsBehind() bool {
 	scenario := s.scenario(simulate.Stage{Scaler: s.Scaler})
+	scenario.WarmUp = 0
 	scenario.Progress = func(_ time.Duration, stages []simulate.Result) bool {
 		return stages[0].Messages-stages[0].Completed <= MaxBacklog
 	}

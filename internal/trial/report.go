@@ -35,6 +35,11 @@ func (r Report) Legend() []string {
 		fmt.Sprintf("On time: messages started within %s. Cost: pod-seconds over seconds of work, at best 1. Starts: pods created.", r.maxWait()),
 		"The best threshold is chosen in hindsight: the cheapest that is 99% on time, else the most punctual.",
 	}
+	for _, row := range r.Rows {
+		if row.Killed > 0 {
+			legend = append(legend, fmt.Sprintf("%s: %d messages were cut short at the end of the grace period, and done again.", row.Name, row.Killed))
+		}
+	}
 	if !r.tuned {
 		legend = append(legend, "With its HPA tuned too, a threshold often does much better; --tuned finds that one.")
 	}

@@ -31,7 +31,7 @@ func brokerOf(source v1alpha1.Source) simulate.Broker {
 	case source.RabbitMQ != nil:
 		return simulate.Broker{Refresh: source.RabbitMQ.Refresh()}
 	case source.Prometheus != nil:
-		return simulate.Broker{Refresh: source.Prometheus.Refresh()}
+		return simulate.Broker{Refresh: source.Prometheus.Refresh(), Delay: source.Prometheus.Delay.Or(0), OldestAge: source.Prometheus.OldestAge != ""}
 	}
 	return simulate.Broker{}
 }

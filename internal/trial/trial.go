@@ -27,7 +27,9 @@ type Setup struct {
 	Workload simulate.Workload
 	// MaxWait is the wait that counts as on time; if 0, the Scaler's.
 	MaxWait, HPAPeriod time.Duration
-	Seed               uint64
+	// WarmUp is the time at the start that is not scored.
+	WarmUp time.Duration
+	Seed   uint64
 	// Tuned adds the threshold whose HPA is tuned too, which takes far longer.
 	Tuned bool
 	// Record keeps what the HTML report plots.
@@ -59,6 +61,8 @@ type Row struct {
 	OnTime  float64 `json:"onTime"`
 	Cost    float64 `json:"cost"`
 	Starts  int     `json:"starts"`
+	// Killed counts the messages that were cut short at the end of a grace period.
+	Killed int `json:"killed,omitempty"`
 
 	samples []simulate.Sample
 }
@@ -72,6 +76,8 @@ func Run(setup Setup) (Report, error) {
 	switch total := setup.Load.Total(); {
 	case total == 0:
 		return Report{}, fmt.Errorf("%s has no messages, so there is nothing to simulate", setup.LoadName)
+	case total == setup.Load.First(setup.WarmUp).Total():
+		return Report{}, fmt.Errorf("%s has no messages after the warm-up of %s: shorten --warm-up", setup.LoadName, setup.WarmUp)
 	case total > MaxMessages:
 		return Report{}, fmt.Errorf("%s has %d messages, and the limit is %d: take a part with --length, or lower --scale and raise --service-time alike", setup.LoadName, total, MaxMessages)
 	}
@@ -89,17 +95,26 @@ func Run(setup Setup) (Report, error) {
 		NotModelled: leftOut, tuned: setup.Tuned,
 		Rows: []Row{setup.play("Weir", describePolicies(scaler), simulate.Stage{Scaler: scaler})},
 	}
+	if work.Prefetch > 0 {
+		report.Workload += fmt.Sprintf(", and prefetches %d", work.Prefetch)
+	}
+	if setup.WarmUp > 0 {
+		report.Workload += fmt.Sprintf("; the first %s are not scored", setup.WarmUp)
+	}
 	replicaRate := float64(work.Concurrency) / work.ServiceTime.Seconds()
 	report.Rows = append(report.Rows, setup.bestThreshold("Best threshold, default HPA", simulate.DefaultThresholds(replicaRate, scaler.Spec.MaxReplicas)))
 	if setup.Tuned {
-		report.Rows = append(report.Rows, setup.bestThreshold("Best threshold, tuned HPA", simulate.TunedThresholds(replicaRate, scaler.Spec.MaxReplicas)))
+		const name = "Best threshold, tuned HPA"
+		setup.Progress(name, 0)
+		wide := simulate.SearchThreshold(setup.scenario(simulate.Stage{}), scaler.Spec.MaxReplicas).Threshold
+		report.Rows = append(report.Rows, setup.bestThreshold(name, append(simulate.TunedThresholds(replicaRate, scaler.Spec.MaxReplicas), wide)))
 	}
 	return report, nil
 }
 
 func (s Setup) scenario(stage simulate.Stage) simulate.Scenario {
 	stage.Workload = s.Workload
-	return simulate.Scenario{Arrivals: s.Load, Stages: []simulate.Stage{stage}, MaxWait: s.MaxWait, HPAPeriod: s.HPAPeriod, Seed: s.Seed}
+	return simulate.Scenario{Arrivals: s.Load, Stages: []simulate.Stage{stage}, MaxWait: s.MaxWait, WarmUp: s.WarmUp, HPAPeriod: s.HPAPeriod, Seed: s.Seed}
 }
 
 func (s Setup) play(name, setting string, stage simulate.Stage) Row {
@@ -113,7 +128,7 @@ func (s Setup) play(name, setting string, stage simulate.Stage) Row {
 	}
 	result := simulate.Run(scenario)[0]
 	s.Progress(name, 1)
-	return Row{Name: name, Setting: setting, OnTime: result.OnTime(), Cost: result.Cost(), Starts: result.Starts, samples: result.Samples}
+	return Row{Name: name, Setting: setting, OnTime: result.OnTime(), Cost: result.Cost(), Starts: result.Starts, Killed: result.Killed, samples: result.Samples}
 }
 
 // bestThreshold sweeps in batches, to have progress to report. The best so far enters each batch.

@@ -11,7 +11,7 @@ import (
 const manyHeld = 50
 
 var workMayWaitInPods = Problem{"WorkMayWaitInPods", "pods hold several messages each for longer than maxWait; if they prefetch, Weir cannot see that wait, " +
-	"so have them fetch only what they work on (in Celery: worker_prefetch_multiplier 1, with task_acks_late)"}
+	"so set policy.deadline.concurrency, or have them fetch only what they work on (in Celery: worker_prefetch_multiplier 1, with task_acks_late)"}
 
 // advice lists the settings that work against the Scaler. None changes the count.
 func (r *round) advice() []Problem {
@@ -26,7 +26,7 @@ func (r *round) advice() []Problem {
 				if !r.startup.Estimate().Known() {
 					takes = "is stated to take"
 				}
-				add("StartupExceedsMaxWait", fmt.Sprintf("a pod %s %s to start, so a maxWait of %s cannot be met from zero; set minReplicas, and utilizationPercent for spare replicas",
+				add("StartupExceedsMaxWait", fmt.Sprintf("a pod %s %s to start, so a maxWait of %s cannot be met from zero; set minReplicas",
 					takes, startup.Round(time.Second), maxWait))
 			}
 			if s.refreshesTooSlowly(maxWait) {
@@ -41,7 +41,7 @@ func (r *round) advice() []Problem {
 		maxWait := policy.MaxWait(deadline)
 		manyForLong := s.state.Concurrency >= manyHeld && s.state.ServiceTime.Or(0) > maxWait
 		if byDeadline && !s.onlyLeftovers() && (manyForLong || s.heldWait() > maxWait) {
-			add(workMayWaitInPods.Reason, workMayWaitInPods.Message)
+			add(workMayWaitInPods.Reason, s.waitInPods().Message)
 		}
 		length := s.state.ServiceTime.Or(0)
 		if s.state.InFlight > 0 && !s.state.ServiceTime.Known() && !s.onlyLeftovers() {
@@ -58,4 +58,12 @@ func (r *round) advice() []Problem {
 		}
 	}
 	return advice
+}
+
+func (s *sourceState) waitInPods() Problem {
+	if s.state.Prefetches {
+		return Problem{workMayWaitInPods.Reason, "pods prefetch, and one of them may hold more than it can start within maxWait; " +
+			"Weir runs spare replicas for that, which fetching only what a pod works on would save"}
+	}
+	return workMayWaitInPods
 }

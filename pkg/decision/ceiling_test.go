@@ -124,7 +124,8 @@ func TestWorkersThatRejectEverythingAreStalled(t *testing.T) {
 
 func TestLatenessIsReported(t *testing.T) {
 	tl := newTimeline(t, 1, atRate(5)).run(1, nothingPending)
-	tl.run(30, pendingOf(10, 1)).shows(v1alpha1.ConditionDeadlineMet, metav1.ConditionTrue, "OnTime")
+	tl.run(29, pendingOf(10, 1)).shows(v1alpha1.ConditionDeadlineMet, metav1.ConditionTrue, "OnTime")
+	tl.run(1, pendingOf(10, 1)).shows(v1alpha1.ConditionDeadlineMet, metav1.ConditionUnknown, "NearlyLate")
 	tl.run(1, pendingOf(10, 1)).shows(v1alpha1.ConditionDeadlineMet, metav1.ConditionFalse, "Late")
 	if wait := tl.scaler.Status.Sources[0].OldestWait.Or(0); wait != 31*time.Second {
 		t.Errorf("the oldest wait is %s, want 31s", wait)

@@ -58,7 +58,7 @@ func (c *conditionSet) deadlineMet() {
 func (s *sourceState) lateness(maxWait time.Duration) string {
 	waited := "has waited"
 	switch {
-	case s.state.Depth.Known() && !s.waitIsMeasured():
+	case s.state.Delay > 0 || s.state.Depth.Known() && !s.waitIsMeasured():
 		waited = "is assumed to have waited"
 	case !s.state.WaitAtMost.Known():
 		waited = "has waited at least"
@@ -73,12 +73,14 @@ func (s *sourceState) doubtAboutWait(maxWait time.Duration) known.Value[Problem]
 	case s.onlyLeftovers():
 		return known.Of(Problem{"InFlightUnmoved", "messages are in flight that none of the target's pods can have taken; look for a worker that died with them"})
 	case s.heldWait() > maxWait:
-		return known.Of(workMayWaitInPods)
+		return known.Of(s.waitInPods())
 	case atMost > maxWait:
 		return known.Of(Problem{"NoCounters", "the queue has not fallen fast enough to prove that its messages start within maxWait, and the source counts no completions; " +
-			"add a supplement that does, or check replicaRate"})
+			"add a supplement that does"})
 	case s.refreshesTooSlowly(maxWait) && (s.state.Quiet == 0 || s.state.Depth.Known()):
 		return known.Of(Problem{reasonMaxWaitTooShort, "the figures refresh too seldom to show whether work starts within maxWait"})
+	case bounded && atMost+PollInterval(s.spec) > maxWait && atMost > 0:
+		return known.Of(Problem{"NearlyLate", "a message may pass maxWait before the next reading"})
 	case !bounded:
 		return known.Of(Problem{"AgeUnknown", "messages wait that came before Weir's readings began; this passes once they have been started"})
 	}
@@ -105,5 +107,5 @@ func (s *sourceState) heldWait() time.Duration {
 func (s *sourceState) waitIsMeasured() bool {
 	deadline, _ := policy.Deadline(s.spec.Policy)
 	atMost, bounded := s.state.WaitAtMost.Get()
-	return bounded && atMost < s.state.OldestWait+time.Second && s.heldWait() <= max(policy.MaxWait(deadline), s.state.OldestWait)
+	return bounded && s.state.Delay == 0 && atMost < s.state.OldestWait+time.Second && s.heldWait() <= max(policy.MaxWait(deadline), s.state.OldestWait)
 }

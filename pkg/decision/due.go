@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -33,6 +34,8 @@ func Due(published, next *v1alpha1.ScalerStatus, sinceLastWrite time.Duration) b
 		return true
 	case !ptr.Equal(published.Hold, next.Hold), !slices.EqualFunc(published.Sources, next.Sources, sameFullness):
 		return true
+	case meta.IsStatusConditionTrue(published.Conditions, v1alpha1.ConditionDeadlineMet) && !meta.IsStatusConditionTrue(next.Conditions, v1alpha1.ConditionDeadlineMet):
+		return true // A claim that no longer holds must not stand.
 	case sinceLastWrite < newsEvery:
 		return false
 	case to < from, wantChanged, len(next.IdlePods) > len(published.IdlePods), !slices.EqualFunc(published.Conditions, next.Conditions, sameState):

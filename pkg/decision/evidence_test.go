@@ -61,18 +61,20 @@ func TestAListThatStaysFullProvesNothingAboutItsWaits(t *testing.T) {
 	second := int64(0)
 	hovering := func() (source.Reading, error) { second++; return listOf(100 + second%2)() }
 	tl := newTimeline(t, 2, atRate(4), atMost(2)).run(1, listOf(0))
-	tl.run(29, hovering).shows(v1alpha1.ConditionDeadlineMet, metav1.ConditionTrue, "OnTime")
+	if tl.run(29, hovering).shows(v1alpha1.ConditionDeadlineMet, metav1.ConditionTrue, "OnTime"); *tl.scaler.Status.Sources[0].Assumed.ReplicaRate != 4 {
+		t.Errorf("at first it has %+v", tl.scaler.Status.Sources[0])
+	}
 	tl.run(31, hovering).shows(v1alpha1.ConditionDeadlineMet, metav1.ConditionUnknown, "NoCounters").lacks(v1alpha1.ConditionStalled)
 
 	status := tl.scaler.Status
 	figures := status.Sources[0]
-	if figures.OldestWait != nil || figures.ArrivalRate != nil || figures.Learned.ReplicaRate != nil {
+	if figures.OldestWait != nil || figures.ArrivalRate != nil || !figures.Learned.ReplicaRateInferred {
 		t.Errorf("a guess is shown as measured: %+v", figures)
 	}
-	if assumed := figures.Assumed; *assumed.ReplicaRate != 4 || assumed.OldestWaitAtMost.Or(0) != time.Minute || assumed.OldestWait.Or(time.Hour) > 15*time.Second {
+	if assumed := figures.Assumed; assumed.OldestWaitAtMost.Or(0) != time.Minute || assumed.OldestWait.Or(time.Hour) > 15*time.Second {
 		t.Errorf("it assumes %+v", assumed)
 	}
-	if policy := status.Steps[0].Message; !strings.Contains(policy, "is assumed to complete 4") {
+	if policy := status.Steps[0].Message; !strings.Contains(policy, "is assumed to complete") {
 		t.Errorf("the policy says: %s", policy)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/weir-autoscaler/weir/pkg/policy"
+	"github.com/weir-autoscaler/weir/pkg/signal"
 )
 
 const (
@@ -20,7 +21,7 @@ func (r *round) followIdleness() {
 	asleep := r.previous() == 0 && r.running() == 0
 	idleAfter := r.spec.IdleAfter.Or(defaultIdleAfter)
 	var pending int64
-	quiet, completesWake, full := true, false, false
+	quiet, completesWake, full, ahead := true, false, false, false
 	var blind, needy *sourceState
 	for _, s := range r.sources {
 		if !s.readable {
@@ -34,6 +35,7 @@ func (r *round) followIdleness() {
 		full = full || s.bufferFull && s.reading.Pending() > 0
 		// Sleep is a scale-down too, and so waits for a policy's stable window.
 		quiet = quiet && s.reading.Pending() == 0 && s.state.Quiet >= max(idleAfter, policy.LoadWindows(s.spec.Policy).Stable, time.Nanosecond)
+		ahead = ahead || s.want.Ahead > 0 && s.state.NextBatch.Or(signal.NextBatch{}).Messages > float64(r.spec.Activation)
 		if !s.seesInFlight() {
 			blind = s
 		}
@@ -45,6 +47,8 @@ func (r *round) followIdleness() {
 		if r.count < 1 {
 			r.say(ruleIdle, 1, needy.reading.NeedsReplica.Reason, r.about(needy, needy.reading.NeedsReplica.Message))
 		}
+	case ahead:
+		r.waking = asleep
 	case pending > 0 && (!asleep || pending > r.spec.Activation || full):
 		r.waking = asleep || completesWake
 		if r.count < 1 {

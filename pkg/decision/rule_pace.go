@@ -51,7 +51,7 @@ func (r *round) keepPace() {
 		demand = 0
 	}
 	window := r.downWindow()
-	if r.sleeping {
+	if r.sleeping || r.batchIsDone() {
 		window = r.sleepWindow()
 	}
 	if highest := min(r.peaks.keep(r.now, demand, window), previous); highest > r.count {
@@ -105,4 +105,14 @@ func (r *round) downWindow() time.Duration {
 // sleepWindow is how long a peak keeps an idle workload awake.
 func (r *round) sleepWindow() time.Duration {
 	return ptr.Deref(r.spec.Pace, v1alpha1.Pace{}).Down.Window.Or(0)
+}
+
+// batchIsDone says that the last peak was a batch's, which has been worked off. No reason is then left to keep it.
+func (r *round) batchIsDone() bool {
+	for _, s := range r.sources {
+		if !s.counted() || s.state.Waiting() > 0 || s.reading.Rebalances {
+			return false
+		}
+	}
+	return slices.ContainsFunc(r.sources, func(s *sourceState) bool { return s.state.BatchOver })
 }

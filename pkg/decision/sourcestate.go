@@ -54,12 +54,7 @@ type sourceState struct {
 func newSourceState(now time.Time, spec v1alpha1.Source, published v1alpha1.SourceStatus) *sourceState {
 	return &sourceState{
 		spec: *spec.DeepCopy(), since: now, answered: now, bufferFull: published.BufferFull,
-		tracker: signal.NewTracker(signal.Learned{
-			ReplicaRate:    known.FromPointer(published.Learned.ReplicaRate),
-			RateInferred:   published.Learned.ReplicaRateInferred,
-			ServiceTime:    durationOf(published.Learned.ServiceTime),
-			UsefulReplicas: known.FromPointer(published.Learned.UsefulReplicas),
-		}),
+		tracker: signal.NewTracker(learnedFrom(published.Learned)),
 	}
 }
 
@@ -107,10 +102,15 @@ func (s *sourceState) observe(now time.Time, around surroundings, reading source
 	s.answered, s.reading, s.completesWake = now, reading, s.reading.Prompted
 	s.uncountedSince = holdingSince(s.uncountedSince, now, !s.counted())
 
-	deadline, _ := policy.Deadline(s.spec.Policy)
+	deadline, byDeadline := policy.Deadline(s.spec.Policy)
 	circumstances := signal.Circumstances{
 		Fleet: around.fleet, Blocked: around.blocked || !around.fleetSeen,
 		AssumedRate: known.FromPointer(deadline.ReplicaRate), LoadWindows: policy.LoadWindows(s.spec.Policy),
+		Startup: around.startup, Concurrency: known.FromPointer(deadline.Concurrency),
+	}
+	if byDeadline {
+		circumstances.MaxWait = policy.MaxWait(deadline)
+		circumstances.Reserve, circumstances.StartAhead = policy.NeedsReserve(deadline, around.startup), policy.StartsAhead(deadline, around.startup)
 	}
 	if signals, refreshed := s.tracker.Observe(now, reading, circumstances); refreshed {
 		s.size(signals, around)

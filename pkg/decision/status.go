@@ -71,7 +71,7 @@ func (r *round) figures(s *sourceState) v1alpha1.SourceStatus {
 	switch {
 	case s.counted():
 		figures = v1alpha1.SourceStatus{
-			WantedReplicas: ptr.To(s.want.Replicas),
+			WantedReplicas: ptr.To(s.want.Replicas), ReserveReplicas: s.want.Reserve, BatchReplicas: s.want.Ahead,
 			Pending:        ptr.To(s.reading.Pending()),
 			InFlight:       s.reading.InFlight.Pointer(),
 			ArrivalRate:    apiRate(s.state.ArrivalRate),
@@ -88,7 +88,7 @@ func (r *round) figures(s *sourceState) v1alpha1.SourceStatus {
 		}
 		if r.sleeping && s.reading.Pending() == 0 {
 			// Averages take long to fade, and an idle Scaler is to cost no writes.
-			figures.WantedReplicas = ptr.To[int32](0)
+			figures.WantedReplicas, figures.ReserveReplicas = ptr.To[int32](0), 0
 			if s.reading.Arrived.Known() || s.reading.Done.Known() {
 				figures.ArrivalRate, figures.ProcessingRate = ptr.To(0.0), ptr.To(0.0)
 			}
@@ -101,13 +101,7 @@ func (r *round) figures(s *sourceState) v1alpha1.SourceStatus {
 	}
 	learned := s.tracker.Learned()
 	figures.Name = s.spec.Name
-	figures.Learned = v1alpha1.SourceLearned{
-		ServiceTime:    apiDuration(learned.ServiceTime, time.Millisecond),
-		UsefulReplicas: learned.UsefulReplicas.Pointer(),
-	}
-	if rate, ok := learned.ReplicaRate.Get(); ok {
-		figures.Learned.ReplicaRate, figures.Learned.ReplicaRateInferred = ptr.To(policy.Figure(rate)), learned.RateInferred
-	}
+	figures.Learned = publishLearned(learned, r.sleeping)
 	figures.Assumed.ReplicaRate = nil
 	if deadline, _ := policy.Deadline(s.spec.Policy); !learned.ReplicaRate.Known() {
 		figures.Assumed.ReplicaRate = deadline.ReplicaRate

@@ -9,11 +9,14 @@ import (
 
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/known"
+	"github.com/weir-autoscaler/weir/pkg/signal"
 )
 
 const (
-	// aim is the share of maxWait that is planned for. The rest absorbs noise.
-	aim = 0.85
+	aim = signal.PlannedShare
+	// Pods that prefetch each have a queue of their own, which a new pod cannot help with. So
+	// less of maxWait is planned for, and the pods are kept a little less busy.
+	prefetchAim, prefetchUtilization = 0.5, 85
 	// catchUpShare is the least time, as a share of maxWait, that new pods get for their
 	// part. Without it, work that is all but late would ask for any number.
 	catchUpShare = 0.2
@@ -42,8 +45,9 @@ func deadline(spec v1alpha1.DeadlinePolicy, state State) Want {
 		return largest(whileLearning(state), forWorkInFlight(state))
 	}
 	plan := newPlan(state, rate, MaxWait(spec))
-	return largest(forArrivals(spec, state, rate), forBacklog(state, plan, MaxWait(spec)),
+	want := largest(forArrivals(spec, state, rate), forBacklog(state, plan, MaxWait(spec)),
 		forSlowFall(state, plan, MaxWait(spec)), forBuffer(state, plan), forWorkInFlight(state))
+	return withNextBatch(withReserve(want, spec, state, rate), spec, state, plan)
 }
 
 // worded picks the words for a figure, so that an assumed one never reads as measured.
@@ -74,6 +78,9 @@ func largest(wants ...Want) Want {
 func forArrivals(spec v1alpha1.DeadlinePolicy, state State, rate float64) Want {
 	arrivals, measured := state.UsualArrivalRate.Get()
 	utilization := ptr.Deref(spec.UtilizationPercent, 100)
+	if state.Prefetches && spec.UtilizationPercent == nil {
+		utilization = prefetchUtilization
+	}
 	message := fmt.Sprintf("%s messages %s a second and %s", show(arrivals), worded(state.Depth.Known(), "arrive", "are assumed to arrive"), completes(state, rate))
 	if utilization < 100 {
 		message += fmt.Sprintf(", of which %d%% is planned for", utilization)
@@ -95,7 +102,7 @@ func forBacklog(state State, plan plan, maxWait time.Duration) Want {
 	for _, group := range state.Backlog {
 		ahead += group.Count
 		age := state.At.Sub(group.Arrived)
-		if replicas := plan.replicasToStart(ahead, aim*maxWait.Seconds()-age.Seconds()); replicas > most {
+		if replicas := plan.replicasToStart(ahead, plan.aim-age.Seconds()); replicas > most {
 			most, hardest, hardestAge = replicas, ahead, age
 		}
 	}
@@ -106,7 +113,7 @@ func forBacklog(state State, plan plan, maxWait time.Duration) Want {
 		Replicas: most, Urgent: true, Reason: "Deadline",
 		Message: fmt.Sprintf("%.0f messages %s %s or more of the %s allowed; %s a second and %s in %s",
 			hardest, worded(state.Depth.Known(), "have waited", "are assumed to have waited"), hardestAge.Round(time.Second), maxWait,
-			completes(state, plan.rate), worded(state.StartupAssumed, "starts", "is assumed to start"), state.StartupTime.Round(100*time.Millisecond)),
+			completes(state, plan.rate), starts(state), state.StartupTime.Round(100*time.Millisecond)),
 	}
 }
 

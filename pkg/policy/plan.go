@@ -9,6 +9,8 @@ import (
 // time. Times are seconds from now.
 type plan struct {
 	rate, startup, catchUp float64
+	// aim is the wait that is planned for.
+	aim float64
 	// atOnce is the messages that a new pod takes the moment that it is Ready.
 	atOnce float64
 	ready  int32
@@ -20,7 +22,14 @@ func newPlan(state State, rate float64, maxWait time.Duration) plan {
 	p := plan{
 		rate: rate, startup: state.StartupTime.Seconds(), ready: state.Fleet.Ready(),
 		catchUp: max(catchUpShare*maxWait.Seconds(), state.StartupTime.Seconds()/2),
-		atOnce:  workedOnAtOnce(state, rate),
+		atOnce:  workedOnAtOnce(state, rate), aim: aim * maxWait.Seconds(),
+	}
+	if spare := maxWait.Seconds() - p.startup; spare > 0 {
+		// New pods can still be in time, if enough of them are started.
+		p.catchUp = min(p.catchUp, max(aim*spare, catchUpShare/2*maxWait.Seconds()))
+	}
+	if state.Prefetches {
+		p.aim = prefetchAim * maxWait.Seconds()
 	}
 	for _, pod := range state.Fleet {
 		if !pod.Terminating && !pod.ReadySince.Known() {
@@ -33,6 +42,9 @@ func newPlan(state State, rate float64, maxWait time.Duration) plan {
 
 // workedOnAtOnce leaves out what a pod has only fetched ahead.
 func workedOnAtOnce(state State, rate float64) float64 {
+	if state.AtOnce > 0 {
+		return state.AtOnce
+	}
 	return max(1, min(state.Concurrency, rate*state.ServiceTime.Or(0).Seconds()))
 }
 

@@ -40,6 +40,8 @@ type Want struct {
 	Unsure bool
 	// Urgent says that work will be late unless an increase is made at once.
 	Urgent bool
+	// Reserve and Ahead are the parts of Replicas that stand by for a sudden rise, and for the next batch.
+	Reserve, Ahead int32
 	// PanicUntil is when a panic ends, unless another surge comes.
 	PanicUntil time.Time
 	// Reason says why in one word, and Message with the figures.

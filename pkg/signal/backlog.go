@@ -81,3 +81,21 @@ func oldestAge(groups []AgeGroup, now time.Time) time.Duration {
 	}
 	return max(0, now.Sub(groups[0].Arrived))
 }
+
+// dropBefore removes the messages that came before a moment, and returns their number. Each
+// group's messages are taken to have come evenly until the next group, and the last's until end.
+func (b *backlog) dropBefore(at, end time.Time) (dropped float64) {
+	for len(b.groups) > 0 && b.groups[0].Arrived.Before(at) {
+		group, until := &b.groups[0], end
+		if len(b.groups) > 1 {
+			until = b.groups[1].Arrived
+		}
+		if until.After(at) {
+			part := group.Count * at.Sub(group.Arrived).Seconds() / until.Sub(group.Arrived).Seconds()
+			group.Arrived, group.Count = at, group.Count-part
+			return dropped + part
+		}
+		dropped, b.groups = dropped+group.Count, b.groups[1:]
+	}
+	return dropped
+}

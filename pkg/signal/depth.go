@@ -12,8 +12,6 @@ const (
 	shortestTrend = 3 * time.Second
 	// After fallsToKnow falls, the longest wait for one says how long a message may take.
 	fallsToKnow = 10
-	// proofMemory is how long a fall says something about the replicas' speed.
-	proofMemory = 5 * time.Minute
 )
 
 // Depth is what a queue's length alone proves, where nothing is counted.
@@ -38,9 +36,10 @@ type depthHistory struct {
 	// ready is the fleet that growth is of, and readyFor how long it has had that size.
 	ready    int32
 	readyFor time.Duration
-	// provenRate was shown provenAgo.
-	provenRate float64
-	provenAgo  time.Duration
+	// busy and rising are the usual busy replicas, and the usual growth. With a speed they give the usual arrivals.
+	busy, rising average
+	// waiting holds the ages of the waiting messages, where the source tells the oldest.
+	waiting backlog
 
 	// withoutFall is how long replicas have had work and the queue has not fallen. It grew
 	// by rise meanwhile.
@@ -73,11 +72,78 @@ func (t *Tracker) followDepth(last, current moment, c Circumstances) flow {
 	}
 	d.backlog.update(arrivalsFrom(last, current), current.at, max(0, growth), float64(current.reading.Pending()))
 
-	done := max(0, -growth)
-	if saturated && !d.stall.Known() {
-		done = max(done, t.readySeconds*c.AssumedRate.Or(0))
+	left, exact := d.seenToLeave(last, current)
+	busy := t.busyBetween(last, current)
+	// New pods take their first messages all at once, which says nothing of their speed.
+	if steady := t.unbroken && !c.Blocked && !current.reading.IsIncomplete() && busy > 0 && t.polledReady <= last.ready; steady {
+		enough := max(fallSample, 2*float64(max(int64(t.polledReady), last.reading.InFlight.Or(0))))
+		if current.reading.OldestAge.Known() {
+			enough *= 4
+		}
+		if !t.speed.sampled {
+			t.speed.rate = c.AssumedRate.Or(0)
+		}
+		if bound := !current.reading.OldestAge.Known(); bound && exact || !exact && working {
+			t.speed.observe(elapsed, left, t.mostBusyBetween(last, current), enough, working && !d.stall.Known(), bound)
+		}
 	}
-	return flow{done + growth, done}
+
+	done := left
+	if d.stall.Known() {
+		busy = 0
+	} else if exact || left == 0 || !current.reading.OldestAge.Known() {
+		done = max(left, busy*elapsed.Seconds()*t.replicaRate(c))
+	}
+	if elapsed > 0 {
+		d.busy.add(busy*elapsed.Seconds(), elapsed, t.usualMemory(current.reading, c))
+		d.rising.add(growth, elapsed, t.usualMemory(current.reading, c))
+	}
+	return flow{max(0, done+growth), done}
+}
+
+// seenToLeave is the messages that are known to have left the queue. It is exact, though too
+// low, where only the queue's fall shows them.
+func (d *depthHistory) seenToLeave(last, current moment) (left float64, exact bool) {
+	reading := current.reading
+	fall := max(0, float64(last.reading.Pending()-reading.Pending()))
+	if age, ok := reading.OldestAge.Get(); ok {
+		// Whatever came before the oldest message has left.
+		gone := d.waiting.dropBefore(current.at.Add(-age), last.at)
+		d.waiting.update(last.at, current.at, 0, float64(reading.Waiting))
+		if last.reading.Waiting > 0 && age > current.at.Sub(last.at) {
+			return max(fall, gone), false
+		}
+	} else if rate, ok := reading.ProcessingRate.Get(); ok && rate >= 0 && rate <= fastestRate {
+		return max(fall, rate*current.at.Sub(last.at).Seconds()), false
+	}
+	return fall, true
+}
+
+// busyAt is the replicas that were at work at a reading. Where work in flight is unseen, only a queue shows it.
+func (t *Tracker) busyAt(m moment) float64 {
+	if m.reading.Waiting > 0 {
+		return float64(m.ready)
+	}
+	return min(float64(m.ready), float64(m.reading.InFlight.Or(0))/max(1, t.concurrency))
+}
+
+func (t *Tracker) busyBetween(last, current moment) float64 {
+	if elapsed := current.at.Sub(last.at).Seconds(); last.reading.Waiting > 0 && current.reading.Waiting > 0 && elapsed > 0 {
+		return t.readySeconds / elapsed
+	}
+	return (t.busyAt(last) + t.busyAt(current)) / 2
+}
+
+func (t *Tracker) mostBusyBetween(last, current moment) float64 {
+	return max(t.busyBetween(last, current), t.busyAt(last), t.busyAt(current))
+}
+
+// usualArrivals follows from the replicas that are usually busy, so an error in their rate cancels out.
+func (d *depthHistory) usualArrivals(rate float64) known.Value[float64] {
+	if d.busy.seconds <= 0 {
+		return known.Value[float64]{}
+	}
+	return known.Of(max(0, (rate*d.busy.amount+d.rising.amount)/d.busy.seconds))
 }
 
 func (d *depthHistory) followGrowth(growth float64, elapsed time.Duration, ready int32, working bool) {
@@ -86,15 +152,6 @@ func (d *depthHistory) followGrowth(growth float64, elapsed time.Duration, ready
 	} else if elapsed > 0 {
 		d.growth.add(growth, elapsed, recentMemory)
 		d.readyFor += elapsed
-	}
-	if d.provenAgo += elapsed; d.provenAgo > proofMemory {
-		d.provenRate = 0
-	}
-	// A few messages that end together prove nothing.
-	if fall := -d.growth.amount; d.readyFor >= shortestTrend && fall >= sampleSize {
-		if rate := fall / d.growth.seconds / float64(ready); rate >= 0.9*d.provenRate {
-			d.provenRate, d.provenAgo = rate, 0
-		}
 	}
 }
 
@@ -111,7 +168,7 @@ func (t *Tracker) followStillQueue(current moment, elapsed time.Duration, c Circ
 		patience = min(patience, max(shortestStall+2*cadenceOf(reading), 10*d.longestGap))
 	}
 	// A queue that rises may only have too few replicas, unless they should have done far more.
-	promised := float64(t.polledReady) * c.AssumedRate.Or(0) * d.withoutFall.Seconds()
+	promised := float64(t.polledReady) * t.replicaRate(c) * d.withoutFall.Seconds()
 	if d.rise == 0 && d.withoutFall >= patience || 10*d.rise < promised && d.withoutFall >= 3*patience {
 		// Arrivals may happen to match what is done. Twice the replicas would show that.
 		d.stall = known.Of(Stall{Replicas: 2 * c.Fleet.Live()})
@@ -119,8 +176,13 @@ func (t *Tracker) followStillQueue(current moment, elapsed time.Duration, c Circ
 	}
 }
 
-func (d *depthHistory) signals(current moment) Depth {
-	depth := Depth{Unmoved: oldestAge(d.backlog.newest(current.waiting), current.at), ProvenRate: d.provenRate}
+func (t *Tracker) depthAt(current moment, c Circumstances) Depth {
+	d := &t.depth
+	depth := Depth{Unmoved: oldestAge(d.backlog.newest(current.waiting), current.at)}
+	depth.Unmoved = min(depth.Unmoved, current.reading.OldestAge.Or(depth.Unmoved))
+	if t.speed.shownAgo <= max(time.Minute, 2*c.MaxWait) {
+		depth.ProvenRate = t.speed.shown
+	}
 	if d.readyFor >= shortestTrend {
 		depth.Growth = known.Of(d.growth.amount / d.growth.seconds)
 	}

@@ -52,7 +52,11 @@ func (t *Tracker) learn(current moment, c Circumstances) {
 func (t *Tracker) learnFrom(i interval, current moment, c Circumstances) {
 	redelivering := t.redeliveries.perSecond().Or(0) > t.processing.perSecond().Or(0)
 	if !redelivering {
-		t.service.observe(i, t.rate.estimate().Or(0))
+		worked := i
+		if t.atOnce > 0 {
+			worked.inFlight = min(i.inFlight, i.ready*t.atOnce)
+		}
+		t.service.observe(worked, t.rate.estimate().Or(0))
 	}
 	hasWork := current.waiting > 0 || redelivering && current.reading.Pending() > 0
 	takingWork := !redelivering && (!i.inFlightSeen || i.inFlight > 0)
@@ -61,7 +65,6 @@ func (t *Tracker) learnFrom(i interval, current moment, c Circumstances) {
 	case redelivering:
 		t.interrupt()
 	case usable:
-		t.rate.stated = c.AssumedRate.Or(0)
 		t.rate.observe(i)
 		t.useful.observe(i)
 	}

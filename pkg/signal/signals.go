@@ -34,6 +34,8 @@ type Signals struct {
 	Holders known.Value[int32]
 	// Quiet is how long nothing has been pending or moving.
 	Quiet time.Duration
+	// Delay is how long before At the figures were taken. Backlog and OldestWait are then projected.
+	Delay time.Duration
 	// Cadence is how coarse the figures are in time, and 0 where they are live.
 	Cadence time.Duration
 
@@ -48,6 +50,14 @@ type Signals struct {
 	Learned
 	// Concurrency is the most messages that a replica is taken to hold; at least 1.
 	Concurrency float64
+	// AtOnce is the messages that a replica works on at once, if that is stated; else 0.
+	// Prefetches says that replicas have been seen to hold more than that.
+	AtOnce     float64
+	Prefetches bool
+	// NextBatch is known while batches come at regular times. BatchOver says that the last
+	// arrivals were a batch, and have stopped.
+	NextBatch known.Value[NextBatch]
+	BatchOver bool
 	// Stall is known while work waits, replicas are ready and nothing completes.
 	Stall known.Value[Stall]
 	// Unfinished is how long replicas have had work without completing any.
@@ -60,13 +70,17 @@ type Signals struct {
 type Learned struct {
 	// ReplicaRate is what one busy replica completes in a second.
 	ReplicaRate known.Value[float64]
-	// RateInferred says that ReplicaRate comes from a time in which nothing waited, and so
-	// is a lower bound or a trial, not a measurement.
+	// RateInferred says that ReplicaRate comes from a time in which nothing waited, or from a
+	// queue's falls, and so is a lower bound or a trial, not a measurement.
 	RateInferred bool
 	// ServiceTime is how long a replica works on one message.
 	ServiceTime known.Value[time.Duration]
 	// UsefulReplicas is the size beyond which throughput stopped rising.
 	UsefulReplicas known.Value[int32]
+	// Rises is known only where a reserve is wanted.
+	Rises known.Value[Rises]
+	// Batches holds the last ones, oldest first, in its first elements.
+	Batches [BatchesKept]Batch
 }
 
 // Waiting is the work that no replica has started.

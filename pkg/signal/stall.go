@@ -76,7 +76,7 @@ func (p *progress) observe(i interval, hasWork bool, patience time.Duration, fle
 // that take no work, or only hand it back, are not busy with a long message.
 func (t *Tracker) stallPatience(c Circumstances, cadence time.Duration, takingWork bool) time.Duration {
 	least := shortestStall + 2*cadence
-	rate := t.rate.estimate().Or(c.AssumedRate.Or(0))
+	rate := t.replicaRate(c)
 	switch {
 	case !takingWork:
 		return least

@@ -25,6 +25,13 @@ type Circumstances struct {
 	// AssumedRate stands in for a replica's rate until that is measured.
 	AssumedRate known.Value[float64]
 	LoadWindows LoadWindows
+	// MaxWait is how long a message may wait, or 0 under a policy that does not say.
+	// Startup is how long a new pod takes.
+	MaxWait, Startup time.Duration
+	// Concurrency is the messages that a pod works on at once, if the user has said so.
+	Concurrency known.Value[int32]
+	// Reserve asks for the load's rises to be learned, and StartAhead for the times of its batches.
+	Reserve, StartAhead bool
 }
 
 // Tracker follows one source. Times must not go backwards.
@@ -49,18 +56,28 @@ type Tracker struct {
 	unseenUntil time.Time
 	depth       depthHistory
 	still       stillWork
+	late        lateSamples
+	// atOnce is a pod's stated concurrency, or 0.
+	atOnce float64
+	// prefetches is set once the pods have held more than that.
+	prefetches bool
 
 	lesson   lesson
 	rate     replicaRate
 	service  serviceTime
 	useful   usefulSize
 	progress progress
+	speed    leastSpeed
+	batches  batchHistory
+	// rises is nil unless a reserve is wanted.
+	rises *riseHistory
 }
 
 // moment is a reading in which the figures had refreshed.
 type moment struct {
 	at      time.Time
 	reading source.Reading
+	ready   int32
 	// waiting is the part of the pending work that no replica had started.
 	waiting float64
 	// unheld says that no pod could be working on the work in flight.
@@ -72,6 +89,11 @@ func NewTracker(learned Learned) *Tracker {
 	t := &Tracker{}
 	t.rate.assume(learned.ReplicaRate.Or(0))
 	t.rate.inferred = learned.RateInferred
+	if learned.Rises.Known() {
+		t.rises = newRiseHistory(learned.Rises)
+	}
+	t.batches.recent = slices.DeleteFunc(learned.Batches[:], func(b Batch) bool { return b.Messages <= 0 })
+	t.batches.wanted = len(t.batches.recent) > 0
 	t.service.estimate = learned.ServiceTime
 	if limit, ok := learned.UsefulReplicas.Get(); ok {
 		t.useful.enter(settled, float64(limit))
@@ -81,12 +103,28 @@ func NewTracker(learned Learned) *Tracker {
 
 // Learned is what the tracker knows of the work.
 func (t *Tracker) Learned() Learned {
-	return Learned{ReplicaRate: t.rate.estimate(), RateInferred: t.rate.inferred, ServiceTime: t.service.estimate, UsefulReplicas: t.useful.estimate()}
+	learned := Learned{
+		ReplicaRate: t.rate.estimate(), RateInferred: t.rate.inferred, ServiceTime: t.service.estimate,
+		UsefulReplicas: t.useful.estimate(), Rises: t.rises.estimate(),
+	}
+	if !learned.ReplicaRate.Known() && t.speed.sampled {
+		learned.ReplicaRate, learned.RateInferred = t.speed.estimate(), true
+	}
+	if t.batches.wanted {
+		copy(learned.Batches[:], t.batches.recent)
+	}
+	return learned
+}
+
+// replicaRate is the rate to go by, learned or stated, or 0.
+func (t *Tracker) replicaRate(c Circumstances) float64 {
+	return t.rate.estimate().Or(t.speed.estimate().Or(c.AssumedRate.Or(0)))
 }
 
 // Forget drops what was learned, and keeps the history of the backlog.
 func (t *Tracker) Forget() {
 	t.rate, t.service, t.useful, t.progress = replicaRate{}, serviceTime{}, usefulSize{}, progress{}
+	t.speed, t.batches, t.rises = leastSpeed{}, batchHistory{}, nil
 	t.concurrency, t.depth.falls, t.depth.longestGap = 0, 0, 0
 }
 
@@ -97,6 +135,10 @@ func (t *Tracker) Miss() {
 
 // Observe takes a reading, and returns the signals if its figures had refreshed.
 func (t *Tracker) Observe(now time.Time, reading source.Reading, c Circumstances) (Signals, bool) {
+	t.rate.stated, t.atOnce = c.AssumedRate.Or(0), float64(c.Concurrency.Or(reading.Concurrency.Or(0)))
+	if reading.Delay > 0 {
+		return t.observeLate(now, reading, c), true
+	}
 	ready := c.Fleet.Ready()
 	last, hasLast := t.last.Get()
 	if hasLast {
@@ -106,6 +148,13 @@ func (t *Tracker) Observe(now time.Time, reading source.Reading, c Circumstances
 	if hasLast && t.unbroken && repeats(last, now, reading) {
 		return Signals{}, false
 	}
+	return t.observeRefreshed(now, reading, c), true
+}
+
+// observeRefreshed takes figures that are news, and were true at now.
+func (t *Tracker) observeRefreshed(now time.Time, reading source.Reading, c Circumstances) Signals {
+	ready := c.Fleet.Ready()
+	last, hasLast := t.last.Get()
 	if !hasLast {
 		last = moment{at: now}
 	}
@@ -116,7 +165,7 @@ func (t *Tracker) Observe(now time.Time, reading source.Reading, c Circumstances
 		t.unseenUntil = time.Time{}
 	}
 
-	current := moment{at: now, reading: reading}
+	current := moment{at: now, reading: reading, ready: ready}
 	moved, counted := flowBetween(countsOf(last.reading), countsOf(reading))
 	if hasCounters(reading) {
 		t.depth = depthHistory{}
@@ -124,11 +173,15 @@ func (t *Tracker) Observe(now time.Time, reading source.Reading, c Circumstances
 		if hasCounters(last.reading) {
 			t.depth.backlog.groups = slices.Clone(t.backlog.groups)
 		}
+		if rate, ok := t.rate.estimate().Get(); ok && t.rate.inferred {
+			// What an earlier owner inferred is this source's speed, and may fall again.
+			t.speed, t.rate = leastSpeed{rate: rate, sampled: true}, replicaRate{stated: t.rate.stated}
+		}
 		moved = t.followDepth(last, current, c)
 	}
 	t.followBacklog(last, current, moved, c)
 	if hasLast && now.After(last.at) {
-		t.followRates(last, current, moved, counted)
+		t.followRates(last, current, moved, counted, c)
 	}
 	current.waiting = t.notStarted(now, reading, float64(ready))
 	t.learn(current, c)
@@ -137,14 +190,14 @@ func (t *Tracker) Observe(now time.Time, reading source.Reading, c Circumstances
 	if t.provenQuiet = min(t.provenQuiet, t.quiet); !reading.Sampled {
 		t.provenQuiet = t.quiet
 	}
-	signals := t.signals(current, ready)
-	t.boundWaits(&signals, current, c.Fleet)
+	signals := t.signals(current, c)
+	t.boundWaits(&signals, current, c)
 	signals.Holders = t.holders(last, current, c)
 	current.unheld = signals.Holders == known.Of[int32](0)
 	signals.Load = t.followLoad(last, current, moved, counted, c)
 
 	t.last, t.unbroken, t.readySeconds = known.Of(current), true, 0
-	return signals, true
+	return signals
 }
 
 // repeats reports whether a reading is the last snapshot over again. One that stays the
@@ -162,6 +215,9 @@ func cadenceOf(r source.Reading) time.Duration { return max(r.Refresh, r.DoneLag
 
 // arrivalsFrom is the earliest moment at which what is new in current can have come.
 func arrivalsFrom(last, current moment) time.Time {
+	if age, ok := current.reading.OldestAge.Get(); ok && last.at.Equal(current.at) {
+		return current.at.Add(-age)
+	}
 	if refresh := current.reading.Refresh; last.reading.Pending() == 0 && refresh > current.at.Sub(last.at) {
 		return current.at.Add(-refresh)
 	}
@@ -178,56 +234,8 @@ func (t *Tracker) followBacklog(last, current moment, moved flow, c Circumstance
 	t.backlog.update(arrivalsFrom(last, current), current.at, max(0, moved.arrived-t.partitions.stuckArrived), float64(max(0, reading.Pending()-t.partitions.stuck)))
 }
 
-// memory is long enough for a recent rate to span several refreshes and messages.
-func (t *Tracker) memory(reading source.Reading) time.Duration {
-	return max(recentMemory, 3*cadenceOf(reading), 2*t.service.estimate.Or(0))
-}
-
-func (t *Tracker) followRates(last, current moment, moved flow, counted bool) {
-	elapsed := current.at.Sub(last.at)
-	memory := t.memory(current.reading)
-	arrived, sizedFor := moved.arrived, max(0, moved.arrived-t.partitions.stuckArrived)
-	if counted && (last.reading.Sampled || current.reading.Sampled) {
-		arrived = moved.signedArrivals(countsOf(last.reading), countsOf(current.reading))
-		sizedFor = arrived
-	}
-	if counted || !hasCounters(current.reading) {
-		t.usualArrivals.add(sizedFor, elapsed, max(usualMemory, memory))
-	}
-	if counted {
-		redelivered, _ := increase(last.reading.Redelivered, current.reading.Redelivered)
-		t.arrivals.add(arrived, elapsed, memory)
-		t.processing.add(moved.done, elapsed, memory)
-		t.redeliveries.add(redelivered, elapsed, memory)
-		t.readies.add(t.readySeconds, elapsed, memory)
-	}
-	if t.unbroken && !current.reading.IsIncomplete() && last.reading.Pending() == 0 && current.reading.Pending() == 0 && moved == (flow{}) {
-		t.quiet += elapsed
-	} else {
-		t.quiet = 0
-	}
-	if counted && moved.done == 0 && last.reading.Pending() > 0 && t.readySeconds > 0 {
-		t.unfinished += elapsed
-	} else {
-		t.unfinished = 0
-	}
-}
-
-func (t *Tracker) followConcurrency(last, reading source.Reading, fleet Fleet) {
-	ready := int(fleet.Ready())
-	if ready == 0 {
-		return
-	}
-	// While work waits every pod holds all that it can, so an older, higher figure was wrong:
-	// the messages of pods that have died count as in flight too.
-	if ready == len(fleet) && last.Waiting > 0 && reading.Waiting > 0 {
-		t.concurrency = min(t.concurrency, float64(max(last.InFlight.Or(0), reading.InFlight.Or(0))/int64(ready)))
-	}
-	t.concurrency = max(t.concurrency, float64(reading.InFlight.Or(0)/int64(len(fleet))))
-}
-
-func (t *Tracker) signals(current moment, ready int32) Signals {
-	reading := current.reading
+func (t *Tracker) signals(current moment, c Circumstances) Signals {
+	reading, ready := current.reading, current.ready
 	s := Signals{
 		At: current.at, Pending: reading.Pending(), Quiet: t.provenQuiet, Cadence: cadenceOf(reading),
 		Backlog:     t.backlog.newest(current.waiting),
@@ -236,9 +244,13 @@ func (t *Tracker) signals(current moment, ready int32) Signals {
 		Learned: t.Learned(), Concurrency: max(1, t.concurrency),
 		Stall: t.progress.stall, Unfinished: max(0, t.unfinished-cadenceOf(reading)),
 		Partitions: t.partitions.signals,
+		AtOnce:     t.atOnce, Prefetches: t.atOnce > 0 && t.prefetches,
+		NextBatch: t.batches.next(current.at), BatchOver: t.batches.over,
 	}
 	if !hasCounters(reading) {
-		s.Stall = t.depth.stall
+		s.Stall, s.UsualArrivalRate = t.depth.stall, t.depth.usualArrivals(t.replicaRate(c))
+		s.ArrivalRate, s.ProcessingRate, s.ProcessingReplicas = reading.ArrivalRate, reading.ProcessingRate, float64(ready)
+		s.Unfinished = t.depth.withoutFall
 	}
 	s.InFlight = min(reading.InFlight.Or(0), s.Pending-int64(current.waiting))
 	if reading.WaitingIncludesInFlight {

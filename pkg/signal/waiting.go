@@ -23,8 +23,11 @@ func (t *Tracker) notStarted(now time.Time, reading source.Reading, ready float6
 		// Twice what the replicas can work on at once leaves room for chance.
 		started = min(started, ready*2*max(1, t.service.atOnce, rate*service.Seconds()))
 	}
+	if t.atOnce > 0 {
+		started = min(float64(reading.InFlight.Or(0)), ready*t.atOnce)
+	}
 	if reading.WaitingIncludesInFlight {
-		started = ready
+		started = ready * max(1, t.atOnce)
 	}
 
 	if reading.DoneLag > 0 {
@@ -47,17 +50,30 @@ func (t *Tracker) notStarted(now time.Time, reading source.Reading, ready float6
 }
 
 // boundWaits says how long messages can have waited at most, where OldestWait is the likeliest figure.
-func (t *Tracker) boundWaits(s *Signals, current moment, fleet Fleet) {
+func (t *Tracker) boundWaits(s *Signals, current moment, c Circumstances) {
 	ages := &t.backlog
 	if !hasCounters(current.reading) {
-		ages, s.Depth = &t.depth.backlog, known.Of(t.depth.signals(current))
+		ages, s.Depth = &t.depth.backlog, known.Of(t.depthAt(current, c))
 	}
 	waiting := ages.newest(current.waiting)
 	if len(waiting) == 0 || waiting[0].Arrived.After(t.unseenUntil) {
 		s.WaitAtMost = known.Of(max(oldestAge(waiting, current.at), s.OldestWait))
 	}
-	if held := t.mayWaitInPods(current.reading, fleet); held > 0 {
+	if age, ok := current.reading.OldestAge.Get(); ok && !s.Prefetches {
+		s.OldestWait, s.WaitAtMost = age, known.Of(age)
+	}
+	if held := t.mayWaitInPods(current.reading, c.Fleet); held > 0 {
 		s.HeldWait = oldestAge(ages.newest(float64(current.reading.Waiting)+held), current.at)
+	}
+	// Each pod has a queue of its own, so one of them may be far behind the others.
+	if rate := t.replicaRate(c); rate > 0 && (s.Prefetches || t.atOnce == 0 && t.concurrency > 1) {
+		most := float64(current.reading.InFlight.Or(0))
+		if !s.Prefetches {
+			most = min(most, t.concurrency)
+		} else {
+			most *= 2 // The few messages ahead in a pod may each take twice as long as usual.
+		}
+		s.HeldWait = max(s.HeldWait, seconds((most-max(1, t.atOnce))/rate))
 	}
 }
 
@@ -68,5 +84,19 @@ func (t *Tracker) mayWaitInPods(reading source.Reading, fleet Fleet) float64 {
 	if reading.InFlightIsPartial {
 		return inFlight
 	}
-	return inFlight - min(float64(len(fleet)), math.Ceil(inFlight/max(1, t.concurrency)))
+	return inFlight - min(float64(len(fleet)), math.Ceil(inFlight/max(1, t.concurrency)))*max(1, t.atOnce)
+}
+
+func (t *Tracker) followConcurrency(last, reading source.Reading, fleet Fleet) {
+	ready := int(fleet.Ready())
+	if ready == 0 {
+		return
+	}
+	t.prefetches = t.atOnce > 0 && (t.prefetches || float64(reading.InFlight.Or(0)) > t.atOnce*float64(len(fleet)))
+	// While work waits every pod holds all that it can, so an older, higher figure was wrong:
+	// the messages of pods that have died count as in flight too.
+	if ready == len(fleet) && last.Waiting > 0 && reading.Waiting > 0 {
+		t.concurrency = min(t.concurrency, float64(max(last.InFlight.Or(0), reading.InFlight.Or(0))/int64(ready)))
+	}
+	t.concurrency = max(t.concurrency, float64(reading.InFlight.Or(0)/int64(len(fleet))))
 }

@@ -46,7 +46,7 @@ func TestWaitsAndCostsAreCountedAsByHand(t *testing.T) {
 	// One pod, Ready at 10 s, starts 50 one-second messages at 10, 11, ... 59 s.
 	w := Workload{ServiceTime: time.Second, StartupTime: 10 * time.Second}
 	got := Run(Scenario{Arrivals: []int{50}, MaxWait: 30 * time.Second, Stages: []Stage{{Workload: w, Threshold: fixed(1)}}})[0]
-	want := Result{Messages: 50, Late: 29, Completed: 50, PodSeconds: 60, WorkSeconds: 50, Starts: 1}
+	want := Result{Messages: 50, Late: 29, Completed: 50, PodSeconds: 60, WorkSeconds: 50, Starts: 1, LateSeconds: 29, OnTimeSeconds: 31}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
@@ -92,5 +92,60 @@ func TestGivingUpOnLosingSettingsDoesNotChangeTheBest(t *testing.T) {
 	}
 	if _, found := BestThreshold(scenario, sweep, 0); found {
 		t.Error("found a setting that starts no pod")
+	}
+}
+
+func TestPrefetchedWorkWaitsInItsPodWhileOthersAreIdle(t *testing.T) {
+	t.Parallel()
+	// The first pod takes all 50 one-second messages before the other four are Ready.
+	w := Workload{ServiceTime: time.Second, StartupTime: 10 * time.Second, Replicas: 1, Prefetch: 100}
+	scenario := Scenario{Arrivals: []int{50}, MaxWait: 30 * time.Second, Stages: []Stage{{Workload: w, Threshold: fixed(5)}}}
+	if got := Run(scenario)[0]; got.Late != 19 || got.Completed != 50 {
+		t.Errorf("with prefetching got %+v, want 19 late", got)
+	}
+	scenario.Stages[0].Workload.Prefetch = 0
+	if got := Run(scenario)[0]; got.Late != 0 {
+		t.Errorf("without it got %+v", got)
+	}
+}
+
+func TestAPodIsKilledAtTheEndOfItsGracePeriod(t *testing.T) {
+	t.Parallel()
+	// Four pods are cut to one, at the first poll or sync, while each has a 10-minute message and has fetched another.
+	w := Workload{ServiceTime: 10 * time.Minute, Replicas: 4, Prefetch: 1, GracePeriod: 30 * time.Second}
+	scenario := Scenario{Arrivals: []int{8}, Stages: []Stage{{Workload: w, Threshold: fixed(1)}}}
+	if got := Run(scenario)[0]; got.Killed != 3 || got.Completed != 8 {
+		t.Errorf("got %+v, want 3 killed and all 8 done in the end", got)
+	}
+	scenario.Stages[0].Workload.GracePeriod = time.Hour
+	if got := Run(scenario)[0]; got.Killed != 0 || got.Completed != 8 {
+		t.Errorf("with a long grace period got %+v", got)
+	}
+}
+
+func TestTheWarmUpIsNotScored(t *testing.T) {
+	t.Parallel()
+	w := Workload{ServiceTime: 100 * time.Millisecond, StartupTime: time.Minute}
+	got := Run(Scenario{Arrivals: steady(5, 10*minutes), MaxWait: 30 * time.Second, WarmUp: 5 * time.Minute, Stages: []Stage{{Workload: w, Threshold: fixed(1)}}})[0]
+	if got.Messages != 1500 || got.Late != 0 || got.Starts != 0 || got.PodSeconds != 300 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestStartupTimesVaryAboutTheirMean(t *testing.T) {
+	t.Parallel()
+	w := Workload{ServiceTime: time.Second, StartupTime: time.Minute, StartupNoise: 0.3}
+	samples := Run(Scenario{Arrivals: steady(1, 5*minutes), Record: true, Stages: []Stage{{Workload: w, Threshold: fixed(100)}}})[0].Samples
+	if early, halfway, all := samples[45].Ready, samples[60].Ready, samples[200].Ready; early == 0 || halfway < 35 || halfway > 65 || all != 100 {
+		t.Errorf("of 100 pods, %d were Ready after 45 s, %d after 60 s and %d after 200 s", early, halfway, all)
+	}
+}
+
+func TestTheWideSearchIsAsGoodAsRunningEverySetting(t *testing.T) {
+	t.Parallel()
+	scenario := Scenario{Arrivals: slices.Concat(steady(2, 3*minutes), steady(8, 3*minutes)), MaxWait: 30 * time.Second, Stages: []Stage{{Workload: workload(time.Second)}}}
+	swept, _ := BestThreshold(scenario, TunedThresholds(1, 100), math.MaxInt)
+	if found := SearchThreshold(scenario, 100); found.Result.OnTime() < 0.99 || found.Result.PodSeconds > 1.02*swept.Result.PodSeconds {
+		t.Errorf("the search found %+v at %v pod-seconds, the sweep %+v at %v", found.Threshold, found.Result.PodSeconds, swept.Threshold, swept.Result.PodSeconds)
 	}
 }

@@ -16,6 +16,16 @@ func (q *fifo[T]) push(item T) {
 	q.items = append(q.items, item)
 }
 
+// putBack returns an item to the front.
+func (q *fifo[T]) putBack(item T) {
+	if q.head == 0 {
+		q.head = q.len() + 1
+		q.items = append(make([]T, q.head), q.items...)
+	}
+	q.head--
+	q.items[q.head] = item
+}
+
 func (q *fifo[T]) pop() T {
 	q.head++
 	return q.items[q.head-1]

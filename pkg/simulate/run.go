@@ -2,6 +2,7 @@ package simulate
 
 import (
 	"cmp"
+	"math"
 	"time"
 
 	"github.com/weir-autoscaler/weir/pkg/pipeline"
@@ -46,7 +47,7 @@ func Run(scenario Scenario) []Result {
 		}
 	}
 	for _, s := range w.stages {
-		s.result.Late += s.waiting.len()
+		s.result.Late += min(s.unstarted(), s.result.Messages-s.result.Late)
 	}
 	return w.results()
 }
@@ -64,6 +65,7 @@ func newWorld(scenario Scenario) *world {
 	period := max(1, int(cmp.Or(scenario.HPAPeriod, 15*time.Second)/time.Second))
 	for i, spec := range scenario.Stages {
 		s := newStage(spec.Workload, scenario.MaxWait, scenario.Seed, i, &w.completions)
+		s.scoredFrom = math.Floor(scenario.WarmUp.Seconds())
 		if i > 0 {
 			s.upstream, w.stages[i-1].downstream = w.stages[i-1], s
 		}

@@ -17,6 +17,8 @@ type Scenario struct {
 	Stages []Stage
 	// MaxWait is the wait up to which a message counts as on time.
 	MaxWait time.Duration
+	// WarmUp is the time at the start that is played but left out of the Result's totals.
+	WarmUp time.Duration
 	// HPAPeriod is the time between the HPA's syncs; 15s if 0.
 	HPAPeriod time.Duration
 	Seed      uint64
@@ -47,9 +49,17 @@ type Workload struct {
 	Noise       float64
 	// Concurrency is the messages that a pod works on at once; 1 if 0.
 	Concurrency int
+	// Prefetch is the messages that a pod takes beyond those. They wait in that pod, even while
+	// others are idle, and go back to the queue when it is told to stop.
+	Prefetch int
 	// StartupTime is from a pod's creation to Ready. StopTime is how long it lingers
 	// after it has been told to stop and has finished what it held.
 	StartupTime, StopTime time.Duration
+	// StartupNoise is the standard deviation of the start-up time over its mean.
+	StartupNoise float64
+	// GracePeriod is how long a stopping pod may take before it is killed, and its messages
+	// are done again by another. 0 is no limit.
+	GracePeriod time.Duration
 	// Replicas are Ready from the start.
 	Replicas int32
 	// Buffer is the pending count at which the stage before blocks; 0 for no limit.
@@ -78,7 +88,15 @@ type Broker struct {
 	// cannot be told from waiting work.
 	CommitEvery time.Duration
 	// Prefetch is the messages that each pod fetches ahead, which count as in flight.
+	//
+	// Deprecated: it changes only the figures. Workload.Prefetch has the messages really wait in the pods.
 	Prefetch int
+	// Delay is how late a snapshot can be read. Each is later still by a random part of DelayJitter.
+	Delay, DelayJitter time.Duration
+	// NoCounters and NoInFlight leave those figures out.
+	NoCounters, NoInFlight bool
+	// OldestAge adds the age of the oldest waiting message, and Rates the rates of the last 30 seconds.
+	OldestAge, Rates bool
 }
 
 // Result is what happened in one stage.
@@ -91,6 +109,11 @@ type Result struct {
 	PodSeconds, WorkSeconds float64
 	// Starts counts the pods created.
 	Starts int
+	// Killed counts the messages that were cut short at the end of a grace period.
+	Killed int
+	// LateSeconds are those in which work was late, and OnTimeSeconds the others. In so many
+	// of each, Weir's DeadlineMet condition was True.
+	LateSeconds, LateSecondsClaimed, OnTimeSeconds, OnTimeSecondsClaimed int
 	// Abandoned says that Progress ended the run early.
 	Abandoned bool
 	// StatusWrites counts Weir's writes to the Scaler's status.

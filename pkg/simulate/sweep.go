@@ -58,10 +58,7 @@ type Outcome struct {
 // the cheapest that is 99% on time, else the most punctual. Settings that start more than
 // maxStarts pods do not count; it reports false if that leaves none.
 func BestThreshold(scenario Scenario, sweep []Threshold, maxStarts int) (Outcome, bool) {
-	var messages int
-	for _, arrivals := range scenario.Arrivals {
-		messages += arrivals
-	}
+	messages := scenario.scoredMessages()
 	var best Outcome
 	found := false
 	// Lateness, pod-seconds and starts only grow, so a run that has lost can be given up.
@@ -76,10 +73,10 @@ func BestThreshold(scenario Scenario, sweep []Threshold, maxStarts int) (Outcome
 		// Every run has the same work to do, and what is left of it takes a pod-second a
 		// second, less whatever the pods have in hand.
 		inHand := 10 * float64(setting.MaxReplicas) * workload.ServiceTime.Seconds() * (1 + workload.Noise*workload.Noise)
-		scenario.Progress = func(_ time.Duration, stages []Result) bool {
+		scenario.Progress = func(elapsed time.Duration, stages []Result) bool {
 			atBest := stages[0]
 			atBest.PodSeconds += max(0, best.Result.WorkSeconds-atBest.WorkSeconds-inHand)
-			return inTheRunning(atBest)
+			return elapsed <= scenario.WarmUp || inTheRunning(atBest)
 		}
 		scenario.Stages = []Stage{{Workload: workload, Threshold: setting}}
 		if result := Run(scenario)[0]; !result.Abandoned && inTheRunning(result) {
@@ -87,4 +84,11 @@ func BestThreshold(scenario Scenario, sweep []Threshold, maxStarts int) (Outcome
 		}
 	}
 	return best, found
+}
+
+func (s Scenario) scoredMessages() (messages int) {
+	for _, arrivals := range s.Arrivals[min(int(s.WarmUp/time.Second), len(s.Arrivals)):] {
+		messages += arrivals
+	}
+	return messages
 }

@@ -18,7 +18,7 @@ func listScaler(statedRate float64, maxReplicas int32) *v1alpha1.Scaler {
 func TestAListShowsOnlyItsLength(t *testing.T) {
 	t.Parallel()
 	figures := play(steady(3, 2*minutes), workload(time.Second), listScaler(4, 6)).Status.Sources[0]
-	if figures.InFlight != nil || figures.ArrivalRate != nil || figures.Learned.ReplicaRate != nil {
+	if figures.InFlight != nil || figures.ArrivalRate != nil || !figures.Learned.ReplicaRateInferred {
 		t.Errorf("the simulated list gave %+v", figures)
 	}
 }

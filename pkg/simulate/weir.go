@@ -56,7 +56,7 @@ func (w *weir) tick(second int, pressure pipeline.Pressure) {
 func (w *weir) decide(second int, now time.Time, pressure pipeline.Pressure) {
 	in := decision.Input{
 		Scaler: w.scaler, Pressure: pressure,
-		Target: known.Of(decision.Target{Replicas: w.stage.replicas, Pods: w.stage.fleet()}),
+		Target: known.Of(decision.Target{Replicas: w.stage.replicas, Pods: w.stage.fleet(), GracePeriod: w.gracePeriod()}),
 	}
 	for _, source := range w.scaler.Spec.Sources {
 		if every(decision.PollInterval(source), second) {
@@ -75,4 +75,11 @@ func (w *weir) scale(replicas int32, second int) {
 		w.stage.scale(replicas, float64(second))
 		w.unappliedSince = clockAt(float64(second))
 	}
+}
+
+func (w *weir) gracePeriod() (grace known.Value[time.Duration]) {
+	if w.stage.GracePeriod > 0 {
+		return known.Of(w.stage.GracePeriod)
+	}
+	return grace
 }

@@ -26,6 +26,14 @@ type Reading struct {
 	// Redelivered counts deliveries after a message's first.
 	Redelivered known.Value[float64]
 
+	// ArrivalRate and ProcessingRate are the system's own recent averages, in messages a
+	// second, where it has no counters.
+	ArrivalRate, ProcessingRate known.Value[float64]
+	// OldestAge is how long the oldest waiting message has waited, and 0 if none waits.
+	OldestAge known.Value[time.Duration]
+	// Concurrency is the messages that one pod works on at once, where the workers say so.
+	Concurrency known.Value[int32]
+
 	// Partitions is set where a partition is worked on by one replica at a time.
 	Partitions []Partition
 	// Buffer is known where a full queue refuses new work.
@@ -36,6 +44,8 @@ type Reading struct {
 	// Refresh is how often the figures change where they are a periodic snapshot,
 	// and 0 where they are live.
 	Refresh time.Duration
+	// Delay is how long ago the system took the figures, where they can be read only later.
+	Delay time.Duration
 	// DoneLag is how long finished work may still count as waiting where arrivals
 	// are live but completions are reported in batches, as commits are.
 	DoneLag time.Duration

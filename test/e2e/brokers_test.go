@@ -107,11 +107,7 @@ func newListApp(f *fixture.Fixture, source func(v1alpha1.RedisListSource, v1alph
 		return float64(finished)
 	})
 	return app, func(count int) {
-		items, now := make([]string, count), time.Now()
-		for i := range items {
-			items[i] = now.Add(time.Duration(i)).Format(time.RFC3339Nano)
-		}
-		f.Check(server.Client.RPush(f.Context(), "jobs", items).Err())
+		f.Check(server.Client.RPush(f.Context(), "jobs", worker.ListItems(time.Now(), count)).Err())
 	}
 }
 

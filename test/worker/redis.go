@@ -61,6 +61,15 @@ func runRedisStream(ctx context.Context, pod Pod) error {
 	})
 }
 
+// ListItems makes distinct items for the list of RedisListImage.
+func ListItems(published time.Time, count int) []string {
+	items := make([]string, count)
+	for i := range items {
+		items[i] = published.Add(time.Duration(i)).Format(time.RFC3339Nano)
+	}
+	return items
+}
+
 func runRedisList(ctx context.Context, pod Pod) error {
 	client := newRedisClient(pod.Env)
 	defer client.Close()

@@ -34,15 +34,15 @@ func New(network *remote.Network) *Servers { return &Servers{network: network} }
 
 // Open returns a source for a set of queries. It does no I/O.
 func (s *Servers) Open(spec v1alpha1.PrometheusSource, access remote.Access) (source.Source, error) {
-	return s.open(spec.PrometheusQueries, spec.Waiting, access)
+	return s.open(spec, access)
 }
 
 // OpenSupplement returns a source in which nothing ever waits. It does no I/O.
 func (s *Servers) OpenSupplement(spec v1alpha1.PrometheusSupplement, access remote.Access) (source.Source, error) {
-	return s.open(spec.PrometheusQueries, "", access)
+	return s.open(v1alpha1.PrometheusSource{PrometheusQueries: spec.PrometheusQueries}, access)
 }
 
-func (s *Servers) open(spec v1alpha1.PrometheusQueries, waiting string, access remote.Access) (source.Source, error) {
+func (s *Servers) open(spec v1alpha1.PrometheusSource, access remote.Access) (source.Source, error) {
 	address, path, err := syntax.Parse(spec.URL, access.Namespace)
 	if err != nil {
 		return nil, err
@@ -54,15 +54,14 @@ func (s *Servers) open(spec v1alpha1.PrometheusQueries, waiting string, access r
 	}
 	return &queries{
 		client: &client{http: shared, path: path, tenant: spec.Tenant, emptyIsZero: spec.EmptyIsZero}, release: release,
-		spec: spec, waiting: waiting,
+		spec: spec,
 	}, nil
 }
 
 type queries struct {
 	client  *client
 	release func()
-	spec    v1alpha1.PrometheusQueries
-	waiting string
+	spec    v1alpha1.PrometheusSource
 
 	arrived, done tally.Series[model.Fingerprint]
 }
@@ -70,8 +69,8 @@ type queries struct {
 func (q *queries) Close() { q.release() }
 
 func (q *queries) Read(ctx context.Context) (source.Reading, error) {
-	reading := source.Reading{Refresh: q.spec.Refresh()}
-	waiting, err := q.client.gauge(ctx, query{"waiting", q.waiting})
+	reading := source.Reading{Refresh: q.spec.Refresh(), Delay: q.spec.Delay.Or(0)}
+	waiting, err := q.client.gauge(ctx, query{"waiting", q.spec.Waiting})
 	if err != nil {
 		return source.Reading{}, err
 	}
@@ -84,6 +83,9 @@ func (q *queries) Read(ctx context.Context) (source.Reading, error) {
 	if err == nil {
 		reading.Done, err = q.counter(ctx, query{"done", q.spec.Done}, &q.done)
 	}
+	if err == nil {
+		reading.OldestAge, err = q.oldestAge(ctx, reading.Waiting)
+	}
 	if problem, ok := errors.AsType[*source.Error](err); ok && reading.Waiting > 0 {
 		// The workers' own series vanish while they sleep, and work that waits must still wake them.
 		reading.Incomplete, err = source.Notice{Reason: problem.Reason, Message: problem.Message}, nil
@@ -92,6 +94,25 @@ func (q *queries) Read(ctx context.Context) (source.Reading, error) {
 		return source.Reading{}, err
 	}
 	return reading, nil
+}
+
+// oldestAge is not asked of an empty queue, whose series may be absent or left at its last value.
+func (q *queries) oldestAge(ctx context.Context, waiting int64) (age known.Value[time.Duration], err error) {
+	switch {
+	case q.spec.OldestAge == "":
+		return age, nil
+	case waiting == 0:
+		return known.Of[time.Duration](0), nil
+	}
+	seconds, err := q.client.gauge(ctx, query{"oldestAge", q.spec.OldestAge})
+	// A zero beside waiting work may only be emptyIsZero's, and proves nothing.
+	const longest = 365 * 24 * 60 * 60
+	if n := seconds.Or(0); n > longest {
+		err = remote.Errorf("InvalidValue", "the oldestAge query returns more than a year; if it is a timestamp, subtract it from time()")
+	} else if n > 0 {
+		age = known.Of(time.Duration(n) * time.Second)
+	}
+	return age, err
 }
 
 func (q *queries) counter(ctx context.Context, query query, series *tally.Series[model.Fingerprint]) (known.Value[float64], error) {

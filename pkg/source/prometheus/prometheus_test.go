@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/known"
@@ -41,6 +42,7 @@ func TestOnARealServer(t *testing.T) {
 		"conformance":                       conforms,
 		"doubtful results are unknown":      doubtfulResultsAreUnknown,
 		"counters are followed per pod":     countersAreFollowedPerPod,
+		"an age and a delay are passed on":  anAgeAndADelayArePassedOn,
 		"work wakes workers with no series": workWakesWorkersWithNoSeries,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -188,4 +190,24 @@ func TestAServerWithTenants(t *testing.T) {
 	open("null", "shop", "right").Fails("UnexpectedReply")
 	open("moved", "shop", "right").Fails("redirect")
 	conformance.Equal(t, "whether the redirect was followed", redirected.Load(), false)
+}
+
+func anAgeAndADelayArePassedOn(t *testing.T, s *promserver.Server) {
+	sources := conformance.NewSources(t, "")
+	for _, c := range []struct {
+		waiting, age string
+		want         known.Value[time.Duration]
+		incomplete   bool
+	}{
+		{"vector(5)", "vector(41.5)", known.Of(42 * time.Second), false},
+		{"vector(0)", "absent_series", known.Of[time.Duration](0), false},
+		{"vector(5)", "vector(0)", known.Value[time.Duration]{}, false},
+		{"vector(5)", "vector(time())", known.Value[time.Duration]{}, true},
+	} {
+		late := spec(s.Address, c.waiting)
+		late.Prometheus.OldestAge, late.Prometheus.Delay, late.Auth = c.age, v1alpha1.NewDuration(time.Minute), sources.Put("right", secret)
+		sources.Open(late).Await("the age of "+c.age, func(r source.Reading) bool {
+			return r.OldestAge == c.want && r.Delay == time.Minute && r.IsIncomplete() == c.incomplete
+		})
+	}
 }

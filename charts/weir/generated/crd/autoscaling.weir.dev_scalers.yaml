@@ -1450,6 +1450,14 @@ spec:
                             Deadline runs the fewest replicas that keep up with arrivals and start every
                             message in time. It learns how fast a replica is and how long one takes to start.
                           properties:
+                            concurrency:
+                              description: |-
+                                Concurrency is the messages that one pod works on at once. Set it where pods prefetch:
+                                what they hold beyond it then counts as waiting.
+                              format: int32
+                              maximum: 1000000
+                              minimum: 1
+                              type: integer
                             maxWait:
                               default: 30s
                               description: MaxWait is how long a message may wait
@@ -1465,11 +1473,21 @@ spec:
                             replicaRate:
                               description: |-
                                 ReplicaRate is the messages a second that one replica completes, to start from
-                                until Weir has measured it. With a source that has no counters it stays an assumption.
+                                until Weir has measured it.
                               exclusiveMinimum: true
                               maximum: 1000000000
                               minimum: 0
                               type: number
+                            reserve:
+                              description: |-
+                                Reserve keeps spare replicas for sudden rises, where a new pod would start too late for
+                                maxWait. It is on by default. Without it such a workload costs less, and is late more often.
+                              type: boolean
+                            startAhead:
+                              description: |-
+                                StartAhead starts pods before a batch that has come at regular times, where a start takes
+                                much of maxWait. It is on by default, and can wake the workload while nothing is pending.
+                              type: boolean
                             startupTime:
                               description: |-
                                 StartupTime is the time from a pod's creation to Ready, to start from until Weir
@@ -1543,6 +1561,18 @@ spec:
                           maxLength: 4096
                           minLength: 1
                           type: string
+                        delay:
+                          description: |-
+                            Delay is how old the values are when they reach Prometheus, as with a cloud's metrics. Weir
+                            then projects them forward. It is 0s by default.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be at most 1h
+                            rule: duration(self) <= duration('1h')
+                          - message: must be a length of time with a unit, such as
+                              500ms, 30s, 5m or 1h30m
+                            rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ms|s|m|h)){1,4}$')
                         done:
                           description: Done selects counters of the messages that
                             were finished, in the same way as arrived.
@@ -1558,6 +1588,13 @@ spec:
                         inFlight:
                           description: |-
                             InFlight is a query for the work that replicas have taken and not finished. It must
+                            return one value.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                        oldestAge:
+                          description: |-
+                            OldestAge is a query for the seconds that the oldest waiting message has waited. It must
                             return one value.
                           maxLength: 4096
                           minLength: 1
@@ -1969,25 +2006,21 @@ spec:
                       has(self.pods), has(self.prometheus), has(self.rabbitMQ), has(self.redisList),
                       has(self.redisStream)].exists_one(x, x)'
                   - fieldPath: .policy
-                    message: 'this source counts neither arrivals nor completions,
-                      so Weir cannot learn how fast a replica is: add a supplement
-                      (or a Prometheus query) for done or arrived, set policy.deadline.replicaRate,
-                      or use policy.threshold'
-                    rule: '!(has(self.redisList) || has(self.prometheus) && !has(self.prometheus.arrived)
-                      && !has(self.prometheus.done)) || has(self.policy.threshold)
-                      || has(self.policy.bufferSpace) || has(self.policy.concurrency)
-                      && has(self.policy.concurrency.perReplica) || has(self.policy.deadline)
-                      && has(self.policy.deadline.replicaRate) || has(self.supplement)
-                      && (has(self.supplement.pods) && has(self.supplement.pods.done)
-                      || has(self.supplement.prometheus) && (has(self.supplement.prometheus.arrived)
-                      || has(self.supplement.prometheus.done)))'
+                    message: 'this policy needs a rate, and this source counts neither
+                      arrivals nor completions: add a supplement (or a Prometheus
+                      query) for done or arrived, or use policy.deadline'
+                    rule: '!(has(self.policy.drain) || has(self.policy.concurrency)
+                      && has(self.policy.concurrency.perSecond)) || !(has(self.redisList)
+                      || has(self.prometheus) && !has(self.prometheus.arrived) &&
+                      !has(self.prometheus.done)) || has(self.supplement) && (has(self.supplement.pods)
+                      && has(self.supplement.pods.done) || has(self.supplement.prometheus)
+                      && (has(self.supplement.prometheus.arrived) || has(self.supplement.prometheus.done)))'
                   - fieldPath: .policy
                     message: 'this policy needs a rate: name a counter in pods.done,
                       or use policy.concurrency.perReplica'
-                    rule: '!has(self.pods) || has(self.pods.done) || has(self.supplement)
-                      || has(self.policy.threshold) || has(self.policy.bufferSpace)
-                      || has(self.policy.concurrency) && has(self.policy.concurrency.perReplica)
-                      || has(self.policy.deadline) && has(self.policy.deadline.replicaRate)'
+                    rule: '!(has(self.policy.drain) || has(self.policy.concurrency)
+                      && has(self.policy.concurrency.perSecond)) || !has(self.pods)
+                      || has(self.pods.done) || has(self.supplement)'
                   - fieldPath: .policy
                     message: 'this policy needs to see requests wait: name a gauge
                       in pods.waiting, or use policy.concurrency, with pods.inFlight
@@ -2231,6 +2264,13 @@ spec:
                             Weir has learned none.
                           type: number
                       type: object
+                    batchReplicas:
+                      description: BatchReplicas is the part of wantedReplicas that
+                        stands ready for the next batch.
+                      format: int32
+                      maximum: 2147483647
+                      minimum: -2147483648
+                      type: integer
                     bufferFull:
                       description: BufferFull is set from 90% usage until usage falls
                         to 80%.
@@ -2253,15 +2293,71 @@ spec:
                       description: Learned is what Weir has measured about this source's
                         work.
                       properties:
+                        batches:
+                          description: Batches says when the last batches came, and
+                            how large they were.
+                          properties:
+                            recent:
+                              description: Recent has the oldest first.
+                              items:
+                                description: Batch is many messages that came within
+                                  a short time.
+                                properties:
+                                  messages:
+                                    description: Messages is its size.
+                                    format: int64
+                                    type: integer
+                                  seconds:
+                                    description: Seconds is how long it took to arrive.
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
+                                    type: integer
+                                  time:
+                                    description: Time is when it began.
+                                    format: date-time
+                                    pattern: ^[1-8][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
+                                    type: string
+                                required:
+                                - messages
+                                - seconds
+                                - time
+                                type: object
+                              maxItems: 5
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - recent
+                          type: object
                         replicaRate:
                           description: ReplicaRate is the messages a second that one
                             busy replica completes.
                           type: number
                         replicaRateInferred:
                           description: |-
-                            ReplicaRateInferred says that replicaRate is assumed from a time in which nothing waited.
-                            Only a time in which work waits measures it.
+                            ReplicaRateInferred says that replicaRate is assumed from a time in which nothing waited,
+                            or from the falls of a queue with no counters.
                           type: boolean
+                        rises:
+                          description: Rises says how far the load has risen above
+                            its mean, which sizes the reserve.
+                          properties:
+                            factor:
+                              description: Factor times the square root of the mean
+                                arrival rate covers all but the rarest rises.
+                              type: number
+                            meanRate:
+                              description: MeanRate is the messages a second over
+                                about 20 minutes. It is absent while none arrive.
+                              type: number
+                            peakRate:
+                              description: PeakRate is the most messages a second
+                                that the last hours have called for.
+                              type: number
+                          required:
+                          - factor
+                          - peakRate
+                          type: object
                         serviceTime:
                           description: ServiceTime is how long one message is in flight.
                           maxLength: 32
@@ -2298,6 +2394,13 @@ spec:
                       description: ProcessingRate is the messages that all replicas
                         complete each second.
                       type: number
+                    reserveReplicas:
+                      description: ReserveReplicas is the part of wantedReplicas that
+                        stands by for a sudden rise.
+                      format: int32
+                      maximum: 2147483647
+                      minimum: -2147483648
+                      type: integer
                     sampled:
                       description: Sampled says that the figures are worked out from
                         a sample of the pods.

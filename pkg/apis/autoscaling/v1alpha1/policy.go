@@ -37,7 +37,7 @@ type DeadlinePolicy struct {
 	// +optional
 	UtilizationPercent *int32 `json:"utilizationPercent,omitempty"`
 	// ReplicaRate is the messages a second that one replica completes, to start from
-	// until Weir has measured it. With a source that has no counters it stays an assumption.
+	// until Weir has measured it.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:ExclusiveMinimum=true
 	// +kubebuilder:validation:Maximum=1000000000
@@ -47,6 +47,20 @@ type DeadlinePolicy struct {
 	// has measured it; 10s by default.
 	// +optional
 	StartupTime *Duration `json:"startupTime,omitempty"`
+	// Concurrency is the messages that one pod works on at once. Set it where pods prefetch:
+	// what they hold beyond it then counts as waiting.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000000
+	// +optional
+	Concurrency *int32 `json:"concurrency,omitempty"`
+	// Reserve keeps spare replicas for sudden rises, where a new pod would start too late for
+	// maxWait. It is on by default. Without it such a workload costs less, and is late more often.
+	// +optional
+	Reserve *bool `json:"reserve,omitempty"`
+	// StartAhead starts pods before a batch that has come at regular times, where a start takes
+	// much of maxWait. It is on by default, and can wake the workload while nothing is pending.
+	// +optional
+	StartAhead *bool `json:"startAhead,omitempty"`
 }
 
 // ThresholdPolicy sizes in proportion to the pending count.

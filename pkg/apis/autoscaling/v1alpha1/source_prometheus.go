@@ -9,6 +9,17 @@ type PrometheusSource struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=4096
 	Waiting string `json:"waiting"`
+	// OldestAge is a query for the seconds that the oldest waiting message has waited. It must
+	// return one value.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=4096
+	// +optional
+	OldestAge string `json:"oldestAge,omitempty"`
+	// Delay is how old the values are when they reach Prometheus, as with a cloud's metrics. Weir
+	// then projects them forward. It is 0s by default.
+	// +kubebuilder:validation:XValidation:rule="duration(self) <= duration('1h')",message="must be at most 1h"
+	// +optional
+	Delay *Duration `json:"delay,omitempty"`
 }
 
 // PrometheusSupplement reads the figures that a broker lacks with PromQL queries.

@@ -108,6 +108,12 @@ type SourceStatus struct {
 	// WantedReplicas is what the source's policy asks for.
 	// +optional
 	WantedReplicas *int32 `json:"wantedReplicas,omitempty"`
+	// ReserveReplicas is the part of wantedReplicas that stands by for a sudden rise.
+	// +optional
+	ReserveReplicas int32 `json:"reserveReplicas,omitempty"`
+	// BatchReplicas is the part of wantedReplicas that stands ready for the next batch.
+	// +optional
+	BatchReplicas int32 `json:"batchReplicas,omitempty"`
 	// Pending is the work waiting or in flight.
 	// +optional
 	Pending *int64 `json:"pending,omitempty"`
@@ -180,8 +186,8 @@ type SourceLearned struct {
 	// ReplicaRate is the messages a second that one busy replica completes.
 	// +optional
 	ReplicaRate *float64 `json:"replicaRate,omitempty"`
-	// ReplicaRateInferred says that replicaRate is assumed from a time in which nothing waited.
-	// Only a time in which work waits measures it.
+	// ReplicaRateInferred says that replicaRate is assumed from a time in which nothing waited,
+	// or from the falls of a queue with no counters.
 	// +optional
 	ReplicaRateInferred bool `json:"replicaRateInferred,omitempty"`
 	// ServiceTime is how long one message is in flight.
@@ -190,6 +196,41 @@ type SourceLearned struct {
 	// UsefulReplicas is the size beyond which throughput stopped rising.
 	// +optional
 	UsefulReplicas *int32 `json:"usefulReplicas,omitempty"`
+	// Rises says how far the load has risen above its mean, which sizes the reserve.
+	// +optional
+	Rises *Rises `json:"rises,omitempty"`
+	// Batches says when the last batches came, and how large they were.
+	// +optional
+	Batches *Batches `json:"batches,omitempty"`
+}
+
+// Rises says how far a load rises above its mean before a new pod can start.
+type Rises struct {
+	// Factor times the square root of the mean arrival rate covers all but the rarest rises.
+	Factor float64 `json:"factor"`
+	// MeanRate is the messages a second over about 20 minutes. It is absent while none arrive.
+	// +optional
+	MeanRate float64 `json:"meanRate,omitempty"`
+	// PeakRate is the most messages a second that the last hours have called for.
+	PeakRate float64 `json:"peakRate"`
+}
+
+// Batches holds the last batches of a source.
+type Batches struct {
+	// Recent has the oldest first.
+	// +kubebuilder:validation:MaxItems=5
+	// +listType=atomic
+	Recent []Batch `json:"recent"`
+}
+
+// Batch is many messages that came within a short time.
+type Batch struct {
+	// Time is when it began.
+	Time metav1.Time `json:"time"`
+	// Seconds is how long it took to arrive.
+	Seconds int32 `json:"seconds"`
+	// Messages is its size.
+	Messages int64 `json:"messages"`
 }
 
 // TargetStatus is the controller's report on the target and its HPA.
