@@ -2,7 +2,7 @@
 
 MAKEFLAGS += --no-print-directory
 # Passed through the environment, so that a path may hold spaces or quotes.
-export TRACE TRACES LENGTH SCALE SCENARIO RUN
+export TRACE TRACES LENGTH SCALE SCENARIO RUN KINDS
 export SEED FAULTS TAKEOVERS
 export SIZES PROFILES
 
@@ -49,8 +49,13 @@ test-versions: build ## Install and scale on the oldest and the newest Kubernete
 .PHONY: bench
 bench: ## Simulate Weir beside its baselines [TRACES=folder]
 	@go run ./test/bench/sizing -traces="$$TRACES"
+	@$(MAKE) bench-matrix
 	@go run ./test/bench/pipeline
 	@go run ./test/bench/pools
+
+.PHONY: bench-matrix
+bench-matrix: ## Simulate only the kinds of workload [TRACES=folder RUN=regexp SEED=1]
+	@go run ./test/bench/matrix -traces="$$TRACES" -run="$$RUN" -seed="$${SEED:-1}"
 
 .PHONY: bench-pods
 bench-pods: ## Sample 1,000 pods, beside reading them all
@@ -62,9 +67,9 @@ bench-plot: ## Draw docs/sizing.svg again
 	@go run ./test/bench/sizing -plot=docs/sizing.svg
 
 .PHONY: bench-real
-bench-real: build ## Replay a load on the real control plane, beside the simulator [TRACE=file.csv LENGTH=15m SCALE=10]
+bench-real: build ## Replay a load on the real control plane, beside the simulator [TRACE=file.csv LENGTH=15m SCALE=10] [KINDS=true]
 	@go build -o bin/ ./test/bench/real
-	@exec bin/real -trace="$$TRACE" -length="$${LENGTH:-15m}" -scale="$${SCALE:-10}"
+	@exec bin/real -trace="$$TRACE" -length="$${LENGTH:-15m}" -scale="$${SCALE:-10}" -kinds="$${KINDS:-false}"
 
 .PHONY: release
 release: ## Build a release's files into dist/ [VERSION=v0.1.0 IMAGE=registry/weir PLATFORMS="linux/amd64 ..."]

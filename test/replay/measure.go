@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
+	"github.com/weir-autoscaler/weir/test/kubelet"
 )
 
 const (
@@ -75,8 +76,9 @@ func (r *replay) measure(ctx context.Context) (Result, error) {
 	}()
 
 	result := Result{Messages: r.load.Total()}
-	workload, ledger := r.cluster.Kubelet.Fleet.Workload(Namespace, Name), r.cluster.Kubelet.Ledger
+	workload, ledger := r.cluster.Kubelet.Fleet.Workload(Namespace, r.options.Name), r.cluster.Kubelet.Ledger
 	started, finished, lastProgress, workDone := 0, 0, start, false
+	var warm warmUpEnd
 	for second := 0; ; second++ {
 		if err := sleepUntil(ctx, start.Add(time.Duration(second+1)*time.Second)); err != nil {
 			return result, err
@@ -89,6 +91,10 @@ func (r *replay) measure(ctx context.Context) (Result, error) {
 			sample.LongestWait = max(sample.LongestWait, begun.Wait)
 			started++
 		}
+		if time.Duration(second+1)*time.Second == r.options.WarmUp {
+			warm.at, warm.usage = time.Now(), ledger.Usage(Namespace, r.options.Name)
+			_, warm.finished = workload.Progress()
+		}
 		result.Series = append(result.Series, sample)
 		if r.options.OnSample != nil {
 			r.options.OnSample(sample)
@@ -100,10 +106,10 @@ func (r *replay) measure(ctx context.Context) (Result, error) {
 		}
 		if loadOver && finished == result.Messages && !workDone {
 			workDone, lastProgress, result.SendLag = true, time.Now(), <-lag
-			r.account(&result)
+			r.account(&result, warm)
 		}
 		if workDone && (sample.Pods == 0 || !r.options.UntilAsleep) {
-			result.IdlePodSeconds = ledger.Usage(Namespace, Name).PodSeconds - result.PodSeconds
+			result.IdlePodSeconds = ledger.Usage(Namespace, r.options.Name).PodSeconds - warm.usage.PodSeconds - result.PodSeconds
 			return result, nil
 		}
 		if quiet := time.Since(lastProgress); quiet > patience+r.options.Startup+r.options.IdleAfter+r.options.ServiceTime {
@@ -142,10 +148,10 @@ func (r *replay) send(ctx context.Context, start time.Time) (lag time.Duration, 
 
 func (r *replay) sample(ctx context.Context, second int) (Sample, error) {
 	var scaler v1alpha1.Scaler
-	if err := r.cluster.Client.Get(ctx, client.ObjectKey{Namespace: Namespace, Name: Name}, &scaler); err != nil {
+	if err := r.cluster.Client.Get(ctx, client.ObjectKey{Namespace: Namespace, Name: r.options.Name}, &scaler); err != nil {
 		return Sample{}, err
 	}
-	usage := r.cluster.Kubelet.Ledger.Usage(Namespace, Name)
+	usage := r.cluster.Kubelet.Ledger.Usage(Namespace, r.options.Name)
 	sample := Sample{Second: second, Reason: scaler.Status.Reason, Pods: usage.Present, Ready: usage.Ready}
 	if second < len(r.load) {
 		sample.Arrivals = r.load[second]
@@ -158,19 +164,29 @@ func (r *replay) sample(ctx context.Context, second int) (Sample, error) {
 	return sample, err
 }
 
+// warmUpEnd is the state from which the result counts.
+type warmUpEnd struct {
+	at       time.Time
+	usage    kubelet.Usage
+	finished int
+}
+
 // account fills in the figures, at the moment when the work is done.
-func (r *replay) account(result *Result) {
-	usage := r.cluster.Kubelet.Ledger.Usage(Namespace, Name)
-	result.PodSeconds, result.Starts = usage.PodSeconds, usage.Starts
-	result.Cost = usage.PodSeconds / (float64(result.Messages) * r.options.ServiceTime.Seconds())
-	onTime := 0
-	for _, begun := range r.cluster.Kubelet.Fleet.Workload(Namespace, Name).Starts() {
+func (r *replay) account(result *Result, warm warmUpEnd) {
+	usage := r.cluster.Kubelet.Ledger.Usage(Namespace, r.options.Name)
+	result.PodSeconds, result.Starts = usage.PodSeconds-warm.usage.PodSeconds, usage.Starts-warm.usage.Starts
+	result.Cost = result.PodSeconds / (float64(result.Messages-warm.finished) * r.options.ServiceTime.Seconds())
+	scored, onTime := 0, 0
+	for _, begun := range r.cluster.Kubelet.Fleet.Workload(Namespace, r.options.Name).Starts() {
+		if begun.At.Add(-begun.Wait).Before(warm.at) {
+			continue
+		}
 		result.LongestWait = max(result.LongestWait, begun.Wait)
-		if begun.Wait <= r.options.MaxWait {
+		if scored++; begun.Wait <= r.options.MaxWait {
 			onTime++
 		}
 	}
-	result.OnTime = float64(onTime) / float64(result.Messages)
+	result.OnTime = float64(onTime) / float64(scored)
 }
 
 func sleepUntil(ctx context.Context, at time.Time) error {

@@ -1,4 +1,4 @@
-// Package replay sends a load through JetStream to a workload that Weir scales on the real control
+// Package replay sends a load through a broker to a workload that Weir scales on the real control
 // plane, from zero and with nothing learned, and measures how punctual and how costly that was.
 //
 // It may import Weir's API types, pkg/trace and the other packages under test.
@@ -22,7 +22,6 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/test/cluster"
 	"github.com/weir-autoscaler/weir/test/kubelet"
-	"github.com/weir-autoscaler/weir/test/natsserver"
 	"github.com/weir-autoscaler/weir/test/worker"
 )
 
@@ -51,6 +50,12 @@ type Options struct {
 	// MaxReplicas is 100 by default, and MaxWait 30s.
 	MaxReplicas int32
 	MaxWait     time.Duration
+	// WarmUp is the time at the start that is left out of the result.
+	WarmUp time.Duration
+	// OnList uses a plain Redis list, of which Weir sees only the length, in place of JetStream.
+	OnList bool
+	// Name is that of the workload, its queue and its Scaler; Name by default.
+	Name string
 	// IdleAfter is Weir's default unless given.
 	IdleAfter time.Duration
 	// UntilAsleep goes on after the last message, until the workload has no pods.
@@ -68,20 +73,29 @@ type replay struct {
 	options Options
 	load    trace.Trace
 	cluster *cluster.Cluster
-	queue   *natsserver.Queue
+	queue   queue
 }
 
 // Run starts a cluster of its own, replays the load in real time, and stops the cluster.
 func Run(ctx context.Context, options Options) (Result, error) {
+	if _, err := options.Load(); err != nil {
+		return Result{}, err
+	}
+	c, err := cluster.StartWithWeir(ctx, cluster.Options{Dir: options.Dir, HPAPeriod: options.HPAPeriod}, cluster.WeirOptions{})
+	if err != nil {
+		return Result{}, err
+	}
+	defer c.Stop()
+	return RunOn(ctx, c, options)
+}
+
+// RunOn replays the load on a cluster, which replays of other names may share.
+func RunOn(ctx context.Context, c *cluster.Cluster, options Options) (Result, error) {
 	load, err := options.Load()
 	if err != nil {
 		return Result{}, err
 	}
-	r := replay{options: options.withDefaults(), load: load}
-	if r.cluster, err = cluster.StartWithWeir(ctx, cluster.Options{Dir: options.Dir, HPAPeriod: options.HPAPeriod}, cluster.WeirOptions{}); err != nil {
-		return Result{}, err
-	}
-	defer r.cluster.Stop()
+	r := replay{options: options.withDefaults(), load: load, cluster: c}
 	if err := r.deploy(ctx); err != nil {
 		return Result{}, err
 	}
@@ -94,6 +108,7 @@ func Run(ctx context.Context, options Options) (Result, error) {
 func (o Options) withDefaults() Options {
 	o.ServiceTime = cmp.Or(o.ServiceTime, 200*time.Millisecond)
 	o.Startup = cmp.Or(o.Startup, 10*time.Second)
+	o.Name = cmp.Or(o.Name, Name)
 	o.MaxReplicas = cmp.Or(o.MaxReplicas, 100)
 	o.MaxWait = cmp.Or(o.MaxWait, 30*time.Second)
 	return o
@@ -119,37 +134,31 @@ func (o Options) Load() (trace.Trace, error) {
 
 // deploy makes the queue, the workload and its Scaler, and waits until Weir has taken them on.
 func (r *replay) deploy(ctx context.Context) error {
-	store, err := os.MkdirTemp(r.cluster.Dir, "nats")
+	store, err := os.MkdirTemp(r.cluster.Dir, "broker")
 	if err != nil {
 		return err
 	}
 	r.cluster.OnStop(func() { _ = os.RemoveAll(store) })
-	broker, err := natsserver.Start(store)
+	start := r.startJetStream
+	if r.options.OnList {
+		start = r.startList
+	}
+	broker, err := start(ctx, store)
 	if err != nil {
 		return err
 	}
-	r.cluster.OnStop(broker.Close)
-	if r.queue, err = broker.CreateQueue(ctx, Name, 0); err != nil {
-		return err
-	}
 
-	env := worker.JetStreamEnv(r.queue.URL, r.queue.Name, natsserver.ConsumerName)
-	env[worker.EnvServiceTime] = r.options.ServiceTime.String()
+	name := r.options.Name
+	r.queue, broker.env[worker.EnvServiceTime] = broker.queue, r.options.ServiceTime.String()
+	broker.source.Policy.Deadline = &v1alpha1.DeadlinePolicy{MaxWait: v1alpha1.NewDuration(r.options.MaxWait)}
 	scaler := &v1alpha1.Scaler{
-		ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: Name},
-		Spec: v1alpha1.ScalerSpec{
-			ScaleTargetRef: v1alpha1.TargetRef{Name: Name},
-			MaxReplicas:    r.options.MaxReplicas,
-			Sources: []v1alpha1.Source{{
-				JetStream: &v1alpha1.JetStreamSource{URL: r.queue.URL, Stream: r.queue.Name, Consumer: natsserver.ConsumerName},
-				Policy:    v1alpha1.Policy{Deadline: &v1alpha1.DeadlinePolicy{MaxWait: v1alpha1.NewDuration(r.options.MaxWait)}},
-			}},
-		},
+		ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: name},
+		Spec:       v1alpha1.ScalerSpec{ScaleTargetRef: v1alpha1.TargetRef{Name: name}, MaxReplicas: r.options.MaxReplicas, Sources: []v1alpha1.Source{broker.source}},
 	}
 	if r.options.IdleAfter > 0 {
 		scaler.Spec.IdleAfter = v1alpha1.NewDuration(r.options.IdleAfter)
 	}
-	for _, object := range []client.Object{kubelet.Deployment(Namespace, Name, worker.JetStreamImage, env, r.options.Startup), scaler} {
+	for _, object := range []client.Object{kubelet.Deployment(Namespace, name, broker.image, broker.env, r.options.Startup), scaler} {
 		if err := r.cluster.Client.Create(ctx, object); err != nil {
 			return err
 		}
