@@ -84,6 +84,9 @@ func unpackRelease(t *testing.T) shell {
 	suffix := fmt.Sprintf("_%s_%s_%s.tar.gz", releaseVersion, runtime.GOOS, runtime.GOARCH)
 	sh.check(fixture.Contains(fmt.Sprint(sh.objects(sh.read("weir.yaml"))["Plugin//weir"]), "version:"+releaseVersion,
 		"uri:https://example.com/weir/kubectl-weir"+suffix, "sha256:"+sum("kubectl-weir"+suffix), "bin:kubectl-weir", "os:"+runtime.GOOS))
+	if runtime.GOOS == "linux" {
+		sh.check(fixture.Contains(sh.run("tar", "-xOf", "weir_"+releaseVersion+"_image.tar", "index.json"), "registry.example.com:5000/weir:"+releaseVersion))
+	}
 	sh.run("tar", "-xzf", "weir"+suffix)
 	sh.run("tar", "-xzf", "kubectl-weir"+suffix)
 	sh.check(fixture.Contains(sh.run("./weir", "--version"), releaseVersion))
