@@ -76,6 +76,12 @@ func (e *examination) checkScaler(w survey.Workload) {
 			} else {
 				verdict = Problem
 			}
+		case v1alpha1.ConditionScaleFailed:
+			continue // Ready repeats it.
+		case v1alpha1.ConditionSleepDelayed:
+			if trouble.Reason == "ScaleDownLimited" {
+				continue // It is what the user asked for, and passes.
+			}
 		case v1alpha1.ConditionPaused:
 			fix = command("resume")
 		}

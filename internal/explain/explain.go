@@ -124,6 +124,8 @@ var troubleWords = map[string]string{
 	v1alpha1.ConditionAdvice:            "A setting works against it",
 	v1alpha1.ConditionHPAMayOverride:    "Your HPA can undo what Weir does",
 	v1alpha1.ConditionContested:         "Something else writes the count",
+	v1alpha1.ConditionScaleFailed:       "Weir cannot set its count",
+	v1alpha1.ConditionSleepDelayed:      "Its HPA's behavior delays the sleep",
 	v1alpha1.ConditionPoolProblem:       "Its pool has a problem",
 }
 

@@ -54,6 +54,9 @@ func TestEachSituationIsPutIntoWords(t *testing.T) {
 		"asks for 20 replicas, 6 of them as a reserve": func(w *survey.Workload) {
 			w.Status.Sources = []v1alpha1.SourceStatus{{Name: "main", Pending: new(int64(0)), WantedReplicas: new(int32(20)), ReserveReplicas: 6}}
 		},
+		"works out its own count from Weir's figures, and wants 20": func(w *survey.Workload) {
+			w.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, Reason: "UserHPAOwnCount"}}
+		},
 		"fills whatever room its pool has": func(w *survey.Workload) { w.Spec.Sources[0].Fill = &v1alpha1.FillSource{} },
 		"A Job has no HPA": func(w *survey.Workload) {
 			w.Spec.ScaleTargetRef = v1alpha1.TargetRef{APIVersion: "batch/v1", Kind: "Job"}

@@ -7,9 +7,11 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/utils/ptr"
 
 	"github.com/weir-autoscaler/weir/internal/survey"
+	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/decision"
 )
 
@@ -85,6 +87,8 @@ func hpaOutcome(w survey.Workload, now time.Time) []string {
 		return []string{name + " rests while the workload sleeps. Weir's controller wakes it."}
 	case failing:
 		return []string{fmt.Sprintf("%s is failing, and lowers nothing: %s.", name, failure)}
+	case hpaCountsForItself(w):
+		return []string{fmt.Sprintf("%s works out its own count from Weir's figures, and wants %d. Weir only wakes the workload and puts it to sleep.", name, hpa.Status.DesiredReplicas)}
 	case len(hpa.Status.CurrentMetrics) == 0:
 		return []string{name + " has not read Weir's count yet. It looks every 15 seconds, unless the cluster is set otherwise."}
 	}
@@ -97,6 +101,12 @@ func hpaOutcome(w survey.Workload, now time.Time) []string {
 		lines = append(lines, fmt.Sprintf("That is not Weir's %d: %s.", *desired, disagreement(hpa, *desired)))
 	}
 	return lines
+}
+
+// hpaCountsForItself says that the user's HPA scales on a figure such as pending, and not on Weir's count.
+func hpaCountsForItself(w survey.Workload) bool {
+	ready := meta.FindStatusCondition(w.Status.Conditions, v1alpha1.ConditionReady)
+	return ready != nil && ready.Reason == "UserHPAOwnCount"
 }
 
 // disagreement gives the likeliest reason why a working HPA wants another count than Weir.
