@@ -15,8 +15,8 @@ import (
 const (
 	aim = signal.PlannedShare
 	// Pods that prefetch each have a queue of their own, which a new pod cannot help with. So
-	// less of maxWait is planned for, and the pods are kept a little less busy.
-	prefetchAim, prefetchUtilization = 0.5, 85
+	// less of maxWait is planned for.
+	prefetchAim = 0.5
 	// catchUpShare is the least time, as a share of maxWait, that new pods get for their
 	// part. Without it, work that is all but late would ask for any number.
 	catchUpShare = 0.2
@@ -79,7 +79,8 @@ func forArrivals(spec v1alpha1.DeadlinePolicy, state State, rate float64) Want {
 	arrivals, measured := state.UsualArrivalRate.Get()
 	utilization := ptr.Deref(spec.UtilizationPercent, 100)
 	if state.Prefetches && spec.UtilizationPercent == nil {
-		utilization = prefetchUtilization
+		// The longer a start takes, the more of a rise is stuck in the old pods by then.
+		utilization = int32(math.Round(90 - 50*min(state.StartupTime.Seconds()/MaxWait(spec).Seconds(), 0.5)))
 	}
 	message := fmt.Sprintf("%s messages %s a second and %s", show(arrivals), worded(state.Depth.Known(), "arrive", "are assumed to arrive"), completes(state, rate))
 	if utilization < 100 {
