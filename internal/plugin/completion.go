@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/weir-autoscaler/weir/internal/survey"
+	"github.com/weir-autoscaler/weir/internal/plugin/survey"
 )
 
 // completionTimeout keeps a cluster that does not answer from freezing the shell.

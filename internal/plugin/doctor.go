@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/discovery"
 
-	"github.com/weir-autoscaler/weir/internal/doctor"
+	"github.com/weir-autoscaler/weir/internal/plugin/doctor"
 )
 
 func newDoctorCommand(s *session) *cobra.Command {

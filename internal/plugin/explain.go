@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir-autoscaler/weir/internal/explain"
-	"github.com/weir-autoscaler/weir/internal/survey"
+	"github.com/weir-autoscaler/weir/internal/plugin/explain"
+	"github.com/weir-autoscaler/weir/internal/plugin/survey"
 )
 
 func newExplainCommand(s *session) *cobra.Command {

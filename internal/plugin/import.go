@@ -16,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/weir-autoscaler/weir/internal/keda"
-	"github.com/weir-autoscaler/weir/internal/manifest"
+	"github.com/weir-autoscaler/weir/internal/plugin/keda"
+	"github.com/weir-autoscaler/weir/internal/plugin/manifest"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
 

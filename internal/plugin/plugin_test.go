@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"github.com/weir-autoscaler/weir/internal/trial"
+	"github.com/weir-autoscaler/weir/internal/plugin/trial"
 	"github.com/weir-autoscaler/weir/test/promserver"
 )
 
@@ -278,7 +278,7 @@ func TestSimulateTakesMicrosecondsOnlyWhenTold(t *testing.T) {
 
 func TestImportPrintsScalersAndNotesApart(t *testing.T) {
 	t.Parallel()
-	const sample = "../keda/testdata/keda.yaml"
+	const sample = "keda/testdata/keda.yaml"
 	scalers, notes, err := run(t, "", "import", "-f", sample)
 	wantParts(t, fmt.Sprint(err), "7 of 9 could not be carried over")
 	wantParts(t, notes, "ScaledObject stream: imported as a dry run", "ScaledObject mixed: imported IN PART", "ScaledJob batch: NOT imported")

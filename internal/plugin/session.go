@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/weir-autoscaler/weir/internal/decode"
-	"github.com/weir-autoscaler/weir/internal/manifest"
+	"github.com/weir-autoscaler/weir/internal/plugin/manifest"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
 

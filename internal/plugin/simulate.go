@@ -16,8 +16,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir-autoscaler/weir/internal/trace"
-	"github.com/weir-autoscaler/weir/internal/trial"
+	"github.com/weir-autoscaler/weir/internal/plugin/trace"
+	"github.com/weir-autoscaler/weir/internal/plugin/trial"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
 

@@ -14,8 +14,8 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/weir-autoscaler/weir/internal/decode"
-	"github.com/weir-autoscaler/weir/internal/overview"
-	"github.com/weir-autoscaler/weir/internal/survey"
+	"github.com/weir-autoscaler/weir/internal/plugin/overview"
+	"github.com/weir-autoscaler/weir/internal/plugin/survey"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
 

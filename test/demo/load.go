@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir-autoscaler/weir/internal/trace"
+	"github.com/weir-autoscaler/weir/internal/plugin/trace"
 	"github.com/weir-autoscaler/weir/test/replay"
 )
 

@@ -18,7 +18,7 @@ import (
 func TestTheAPIServerTakesEveryImportedScaler(t *testing.T) {
 	f := fixture.New(t)
 	// The sample also has what cannot be carried over, so the command fails after it has printed.
-	scalers, notes, _ := tryPlugin(f, "import", "-f", "../../internal/keda/testdata/keda.yaml")
+	scalers, notes, _ := tryPlugin(f, "import", "-f", "../../internal/plugin/keda/testdata/keda.yaml")
 	f.Check(fixture.Contains(notes, "could not be carried over in full"))
 	applied, err := f.Cluster.KubectlWithInput(f.Context(), scalers, "apply", "--dry-run=server", "--filename=-")
 	f.Check(err)

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir-autoscaler/weir/internal/trace"
+	"github.com/weir-autoscaler/weir/internal/plugin/trace"
 	"github.com/weir-autoscaler/weir/test/fixture"
 	"github.com/weir-autoscaler/weir/test/replay"
 )

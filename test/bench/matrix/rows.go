@@ -3,7 +3,7 @@ package main
 import (
 	"time"
 
-	"github.com/weir-autoscaler/weir/internal/trace"
+	"github.com/weir-autoscaler/weir/internal/plugin/trace"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/simulate"
 )

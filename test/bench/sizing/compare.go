@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/utils/ptr"
 
-	"github.com/weir-autoscaler/weir/internal/plot"
+	"github.com/weir-autoscaler/weir/internal/plugin/plot"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/simulate"
 )

@@ -1,6 +1,6 @@
 // Package trace holds loads to replay or simulate: it reads them from files, and makes synthetic ones.
 //
-// It may import the standard library and internal/textfile.
+// It may import the standard library and internal/plugin/textfile.
 package trace
 
 import (

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir-autoscaler/weir/internal/textfile"
+	"github.com/weir-autoscaler/weir/internal/plugin/textfile"
 )
 
 // The limits of what Read takes.

@@ -1,5 +1,5 @@
 // Package overview shows Scalers at a glance: a table, and each pipeline as a graph. It is pure,
-// and may import internal/survey and pkg/pipeline.
+// and may import internal/plugin/survey and pkg/pipeline.
 package overview
 
 import (
@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/printers"
 
-	"github.com/weir-autoscaler/weir/internal/survey"
+	"github.com/weir-autoscaler/weir/internal/plugin/survey"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/known"
 	"github.com/weir-autoscaler/weir/pkg/policy"

@@ -9,7 +9,7 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 
-	"github.com/weir-autoscaler/weir/internal/survey"
+	"github.com/weir-autoscaler/weir/internal/plugin/survey"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
 

@@ -1,5 +1,5 @@
 // Package keda turns KEDA's ScaledObjects into Scalers, and says what it could not carry over.
-// It is pure, and is never given a Secret. It may import API types, pkg/decision, internal/manifest and internal/quantity.
+// It is pure, and is never given a Secret. It may import API types, pkg/decision, internal/plugin/manifest and internal/quantity.
 package keda
 
 import (
@@ -12,7 +12,7 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/weir-autoscaler/weir/internal/manifest"
+	"github.com/weir-autoscaler/weir/internal/plugin/manifest"
 )
 
 // KEDA's API.

@@ -16,7 +16,7 @@ import (
 	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/model"
 
-	"github.com/weir-autoscaler/weir/internal/trace"
+	"github.com/weir-autoscaler/weir/internal/plugin/trace"
 )
 
 const (

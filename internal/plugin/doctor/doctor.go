@@ -1,5 +1,5 @@
 // Package doctor checks an install and its Scalers, and gives the fix for what it finds. It changes
-// nothing. It may import Kubernetes clients and internal/survey.
+// nothing. It may import Kubernetes clients and internal/plugin/survey.
 package doctor
 
 import (
@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/weir-autoscaler/weir/internal/survey"
+	"github.com/weir-autoscaler/weir/internal/plugin/survey"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
 

@@ -15,7 +15,7 @@ import (
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/weir-autoscaler/weir/internal/decode"
-	"github.com/weir-autoscaler/weir/internal/textfile"
+	"github.com/weir-autoscaler/weir/internal/plugin/textfile"
 )
 
 // Object is one object of any kind.

@@ -1,5 +1,5 @@
 // Package explain says why a workload has its replica count, from the reading through each rule
-// to what the HPA did. It is pure, and may import internal/survey.
+// to what the HPA did. It is pure, and may import internal/plugin/survey.
 package explain
 
 import (
@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/weir-autoscaler/weir/internal/survey"
+	"github.com/weir-autoscaler/weir/internal/plugin/survey"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
 

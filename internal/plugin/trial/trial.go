@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weir-autoscaler/weir/internal/trace"
+	"github.com/weir-autoscaler/weir/internal/plugin/trace"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/policy"
 	"github.com/weir-autoscaler/weir/pkg/simulate"

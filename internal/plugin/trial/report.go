@@ -11,7 +11,7 @@ import (
 
 	"k8s.io/cli-runtime/pkg/printers"
 
-	"github.com/weir-autoscaler/weir/internal/plot"
+	"github.com/weir-autoscaler/weir/internal/plugin/plot"
 )
 
 //go:embed report.html
