@@ -26,6 +26,9 @@ linters:
         pure:
           list-mode: strict
           files:
+            - "**/internal/cause/**"
+            - "**/internal/controls/**"
+            - "**/internal/scalewrite/**"
             - "**/pkg/known/**"
             - "**/pkg/source/*.go"
             - "**/pkg/signal/**"
@@ -39,6 +42,9 @@ linters:
             - $gostd
             - github.com/go-logr/logr$ # for a logger that discards, which component-helpers wants
             - github.com/robfig/cron/v3
+            - github.com/weir-autoscaler/weir/internal/cause$
+            - github.com/weir-autoscaler/weir/internal/controls$
+            - github.com/weir-autoscaler/weir/internal/scalewrite$
             - github.com/weir-autoscaler/weir/pkg/apis/
             - github.com/weir-autoscaler/weir/pkg/decision$
             - github.com/weir-autoscaler/weir/pkg/known$
@@ -54,6 +60,9 @@ linters:
         no-io:
           list-mode: lax
           files:
+            - "**/internal/cause/**"
+            - "**/internal/controls/**"
+            - "**/internal/scalewrite/**"
             - "**/pkg/known/**"
             - "**/pkg/source/*.go"
             - "**/pkg/signal/**"
@@ -104,7 +113,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: ^pkg/(known|signal|policy|decision|pipeline|pool|simulate)/
+        path-except: ^(pkg/(known|signal|policy|decision|pipeline|pool|simulate)|internal/(cause|controls|scalewrite))/
       # The test harness exists to start programs and read files that it is told of.
       - linters: [gosec]
         path: (^test/|^hack/|_test\.go$)

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 
+	"github.com/weir-autoscaler/weir/internal/cause"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/decision"
 )
@@ -35,7 +36,7 @@ func (j *judge) observe(input decision.Input, source string, result poll) {
 
 func (j *judge) decide(now time.Time, input decision.Input) (status v1alpha1.ScalerStatus) {
 	if !j.guard(now, input, func() { status = j.decider.Decide(now, input) }) {
-		return withdrawn(input.Scaler, decision.Problem{
+		return withdrawn(input.Scaler, cause.Cause{
 			Reason:  reasonInternalError,
 			Message: "Weir failed to decide, leaves the count as it is and will try again; please report this with the adapter's log",
 		})
@@ -65,7 +66,7 @@ func (j *judge) fault(scaler *v1alpha1.Scaler, err error) {
 }
 
 // withdrawn is a status with no count and no figures, on which nothing scales.
-func withdrawn(scaler *v1alpha1.Scaler, why decision.Problem) v1alpha1.ScalerStatus {
+func withdrawn(scaler *v1alpha1.Scaler, why cause.Cause) v1alpha1.ScalerStatus {
 	status := v1alpha1.ScalerStatus{
 		ObservedGeneration: scaler.Generation,
 		Reason:             why.Reason,

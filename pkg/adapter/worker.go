@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/weir-autoscaler/weir/internal/cause"
 	"github.com/weir-autoscaler/weir/internal/decode"
 	"github.com/weir-autoscaler/weir/internal/liveness"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
@@ -260,14 +261,14 @@ func (w *worker) decide() *v1alpha1.ScalerStatus {
 }
 
 // obstacle is why the Scaler or its target may be other than this replica sees them.
-func (w *worker) obstacle() known.Value[decision.Problem] {
+func (w *worker) obstacle() known.Value[cause.Cause] {
 	if message, found := decode.Fault(w.input.Scaler); found {
-		return known.Of(decision.Problem{Reason: decode.Reason, Message: message})
+		return known.Of(cause.Cause{Reason: decode.Reason, Message: message})
 	}
 	if err := w.checkNamespace(w.key.Namespace); err != nil {
-		return known.Of(decision.Problem{Reason: shard.ReasonForbidden, Message: err.Error()})
+		return known.Of(cause.Cause{Reason: shard.ReasonForbidden, Message: err.Error()})
 	}
-	return known.Value[decision.Problem]{}
+	return known.Value[cause.Cause]{}
 }
 
 func (w *worker) lookAtTarget() {
@@ -282,7 +283,7 @@ func (w *worker) lookAtTarget() {
 	}()
 	state, err := w.targets.Get(w.ctx, w.input.Scaler)
 	w.seenTarget.set(state, err)
-	w.input.Target, w.input.Problem = known.Value[decision.Target]{}, known.Value[decision.Problem]{}
+	w.input.Target, w.input.Problem = known.Value[decision.Target]{}, known.Value[cause.Cause]{}
 	if err == nil {
 		w.input.Target = known.Of(decision.Target{
 			Replicas:    state.Replicas,
@@ -295,7 +296,7 @@ func (w *worker) lookAtTarget() {
 	if err == nil {
 		return
 	}
-	problem := decision.Problem{Reason: target.ReasonUnreadable, Message: err.Error()}
+	problem := cause.Cause{Reason: target.ReasonUnreadable, Message: err.Error()}
 	if explained, ok := errors.AsType[*target.Error](err); ok {
 		problem.Reason = explained.Reason
 	}

@@ -4,20 +4,21 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/weir-autoscaler/weir/internal/cause"
 	"github.com/weir-autoscaler/weir/pkg/policy"
 )
 
 // manyHeld is more messages than most pods work on at once.
 const manyHeld = 50
 
-var workMayWaitInPods = Problem{"WorkMayWaitInPods", "pods hold several messages each for longer than maxWait; if they prefetch, Weir cannot see that wait, " +
-	"so set policy.deadline.concurrency, or have them fetch only what they work on (in Celery: worker_prefetch_multiplier 1, with task_acks_late)"}
+var workMayWaitInPods = cause.New("WorkMayWaitInPods", "pods hold several messages each for longer than maxWait; if they prefetch, Weir cannot see that wait, "+
+	"so set policy.deadline.concurrency, or have them fetch only what they work on (in Celery: worker_prefetch_multiplier 1, with task_acks_late)")
 
 // advice lists the settings that work against the Scaler. None changes the count.
-func (r *round) advice() []Problem {
-	var advice []Problem
+func (r *round) advice() []cause.Cause {
+	var advice []cause.Cause
 	for _, s := range r.sources {
-		add := func(reason, message string) { advice = append(advice, Problem{reason, r.about(s, message)}) }
+		add := func(reason, message string) { advice = append(advice, cause.New(reason, r.about(s, message))) }
 		if deadline, ok := policy.Deadline(s.spec.Policy); ok {
 			maxWait := policy.MaxWait(deadline)
 			measured := r.startup.Estimate().Known() || deadline.StartupTime != nil
@@ -60,10 +61,10 @@ func (r *round) advice() []Problem {
 	return advice
 }
 
-func (s *sourceState) waitInPods() Problem {
+func (s *sourceState) waitInPods() cause.Cause {
 	if s.state.Prefetches {
-		return Problem{workMayWaitInPods.Reason, "pods prefetch, and one of them may hold more than it can start within maxWait; " +
-			"Weir runs spare replicas for that, which fetching only what a pod works on would save"}
+		return cause.New(workMayWaitInPods.Reason, "pods prefetch, and one of them may hold more than it can start within maxWait; "+
+			"Weir runs spare replicas for that, which fetching only what a pod works on would save")
 	}
 	return workMayWaitInPods
 }

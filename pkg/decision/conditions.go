@@ -7,6 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/weir-autoscaler/weir/internal/cause"
+	"github.com/weir-autoscaler/weir/internal/controls"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/known"
 )
@@ -14,7 +16,7 @@ import (
 // mostMessageBytes keeps a condition well within the API server's limit.
 const mostMessageBytes = 2000
 
-var noProblem known.Value[Problem]
+var noProblem known.Value[cause.Cause]
 
 // conditionSet gathers one round's conditions. Each keeps the time at which it last changed.
 type conditionSet struct {
@@ -22,7 +24,7 @@ type conditionSet struct {
 	list []metav1.Condition
 }
 
-func (c *conditionSet) set(kind string, status metav1.ConditionStatus, why Problem) {
+func (c *conditionSet) set(kind string, status metav1.ConditionStatus, why cause.Cause) {
 	since := metav1.NewTime(c.wallNow.Truncate(time.Second))
 	if last := meta.FindStatusCondition(c.last.Conditions, kind); last != nil && last.Status == status {
 		since = last.LastTransitionTime
@@ -37,7 +39,7 @@ func (c *conditionSet) set(kind string, status metav1.ConditionStatus, why Probl
 }
 
 // report sets a condition that appears only while its trouble lasts.
-func (c *conditionSet) report(kind string, trouble known.Value[Problem]) {
+func (c *conditionSet) report(kind string, trouble known.Value[cause.Cause]) {
 	if why, ok := trouble.Get(); ok {
 		c.set(kind, metav1.ConditionTrue, why)
 	}
@@ -62,13 +64,13 @@ func (r *round) conditions() []metav1.Condition {
 	c.report(v1alpha1.ConditionPodsFailing, r.pods.problem)
 	c.report(v1alpha1.ConditionLimited, r.limited())
 	c.backPressure()
-	if pause, err := PauseOf(r.Scaler); err == nil && pause != (Pause{}) {
-		c.set(v1alpha1.ConditionPaused, metav1.ConditionTrue, Problem{reasonPaused, pauseMessage(pause)})
+	if pause, err := controls.PauseOf(r.Scaler); err == nil && pause != (controls.Pause{}) {
+		c.set(v1alpha1.ConditionPaused, metav1.ConditionTrue, cause.New(v1alpha1.ReasonPaused, pauseMessage(pause)))
 	}
 	c.report(v1alpha1.ConditionAdvice, joined(r.advice()))
 	for _, reported := range r.controllerConditions() {
 		if reported.Type != v1alpha1.ConditionAttached && meta.FindStatusCondition(c.list, reported.Type) == nil {
-			c.set(reported.Type, reported.Status, Problem{reported.Reason, reported.Message})
+			c.set(reported.Type, reported.Status, cause.New(reported.Reason, reported.Message))
 		}
 	}
 	return c.list
@@ -82,12 +84,12 @@ func (r *round) controllerConditions() []metav1.Condition {
 }
 
 // problem is what keeps the Scaler from working, as far as the adapter can tell.
-func (r *round) problem() known.Value[Problem] {
+func (r *round) problem() known.Value[cause.Cause] {
 	switch {
 	case r.Problem.Known():
 		return r.Problem
 	case !r.Target.Known():
-		return known.Of(Problem{"TargetUnknown", "the target cannot be seen yet"})
+		return known.Of(cause.New("TargetUnknown", "the target cannot be seen yet"))
 	}
 	return r.invalid
 }
@@ -98,48 +100,48 @@ func (c *conditionSet) ready() {
 	case failing:
 		c.set(v1alpha1.ConditionReady, metav1.ConditionFalse, problem)
 	case c.spec.DryRun:
-		c.set(v1alpha1.ConditionReady, metav1.ConditionTrue, Problem{"DryRun", "decisions are reported and not applied"})
+		c.set(v1alpha1.ConditionReady, metav1.ConditionTrue, cause.New("DryRun", "decisions are reported and not applied"))
 	case attached == nil:
-		c.set(v1alpha1.ConditionReady, metav1.ConditionUnknown, Problem{"AwaitingController", "the controller has not reported on this Scaler; if this lasts, check that weir-controller runs"})
+		c.set(v1alpha1.ConditionReady, metav1.ConditionUnknown, cause.New("AwaitingController", "the controller has not reported on this Scaler; if this lasts, check that weir-controller runs"))
 	default:
-		c.set(v1alpha1.ConditionReady, attached.Status, Problem{attached.Reason, attached.Message})
+		c.set(v1alpha1.ConditionReady, attached.Status, cause.New(attached.Reason, attached.Message))
 	}
 }
 
 func (c *conditionSet) sourcesAvailable() {
-	var failures []Problem
+	var failures []cause.Cause
 	unread := false
 	for _, s := range c.sources {
 		if failure, ok := s.failure.Get(); ok {
-			failures = append(failures, Problem{failure.Reason, c.about(s, failure.Message)})
+			failures = append(failures, cause.New(failure.Reason, c.about(s, failure.Message)))
 		} else if !s.readable {
 			unread = true
 		} else if lack := s.reading.Incomplete; !s.counted() {
-			failures = append(failures, Problem{lack.Reason, c.about(s, lack.Message)})
+			failures = append(failures, cause.New(lack.Reason, c.about(s, lack.Message)))
 		}
 	}
 	switch failure, failing := joined(failures).Get(); {
 	case failing:
 		c.set(v1alpha1.ConditionSourcesAvailable, metav1.ConditionFalse, failure)
 	case !unread:
-		c.set(v1alpha1.ConditionSourcesAvailable, metav1.ConditionTrue, Problem{"Read", "every source was read"})
+		c.set(v1alpha1.ConditionSourcesAvailable, metav1.ConditionTrue, cause.New("Read", "every source was read"))
 	case !c.carryOver(v1alpha1.ConditionSourcesAvailable):
-		c.set(v1alpha1.ConditionSourcesAvailable, metav1.ConditionUnknown, Problem{reasonFirstReading, "not every source has been read yet"})
+		c.set(v1alpha1.ConditionSourcesAvailable, metav1.ConditionUnknown, cause.New(reasonFirstReading, "not every source has been read yet"))
 	}
 }
 
 // limited does not send the reader to raise a bound while the pods that it allows are failing.
-func (r *round) limited() known.Value[Problem] {
+func (r *round) limited() known.Value[cause.Cause] {
 	if r.limit.Known() && r.pods.most {
 		return r.pods.problem
 	}
 	return r.limit
 }
 
-func (r *round) stall() known.Value[Problem] {
-	var stalls []Problem
+func (r *round) stall() known.Value[cause.Cause] {
+	var stalls []cause.Cause
 	if r.podsDoNotStart() {
-		stalls = append(stalls, Problem{"NoPodReady", "the target has had pods, and none Ready, for far longer than a start takes; describe the pods"})
+		stalls = append(stalls, cause.New("NoPodReady", "the target has had pods, and none Ready, for far longer than a start takes; describe the pods"))
 	}
 	for _, s := range r.sources {
 		if !s.readable {
@@ -147,10 +149,10 @@ func (r *round) stall() known.Value[Problem] {
 		}
 		switch {
 		case s.state.Stall.Known() && s.state.Depth.Known():
-			stalls = append(stalls, Problem{"NothingCompletes", r.about(s, "work waits and replicas are ready, but the queue has not once got shorter in far longer than a message should take; "+
-				"look at the pods' logs, and check that they read this queue")})
+			stalls = append(stalls, cause.New("NothingCompletes", r.about(s, "work waits and replicas are ready, but the queue has not once got shorter in far longer than a message should take; "+
+				"look at the pods' logs, and check that they read this queue")))
 		case s.state.Stall.Known():
-			stalls = append(stalls, Problem{"NothingCompletes", r.about(s, "work waits and replicas are ready, but nothing has completed for far longer than usual; look at the pods' logs")})
+			stalls = append(stalls, cause.New("NothingCompletes", r.about(s, "work waits and replicas are ready, but nothing has completed for far longer than usual; look at the pods' logs")))
 		}
 		var stuck []string
 		for _, partition := range s.state.Partitions {
@@ -159,8 +161,8 @@ func (r *round) stall() known.Value[Problem] {
 			}
 		}
 		if len(stuck) > 0 {
-			stalls = append(stalls, Problem{"PartitionStuck", r.about(s, "these partitions do not move, and no replica is added for them: "+
-				strings.Join(stuck, ", ")+"; look for a message that cannot be processed")})
+			stalls = append(stalls, cause.New("PartitionStuck", r.about(s, "these partitions do not move, and no replica is added for them: "+
+				strings.Join(stuck, ", ")+"; look for a message that cannot be processed")))
 		}
 	}
 	if why, failing := r.pods.problem.Get(); failing && r.pods.most && len(stalls) > 0 {
@@ -174,19 +176,19 @@ func (c *conditionSet) backPressure() {
 		return
 	}
 	if c.hold != nil {
-		c.set(v1alpha1.ConditionHeld, metav1.ConditionTrue, Problem{holdReason(c.hold), holdMessage(c.hold)})
+		c.set(v1alpha1.ConditionHeld, metav1.ConditionTrue, cause.New(holdReason(c.hold), holdMessage(c.hold)))
 	} else {
-		c.set(v1alpha1.ConditionHeld, metav1.ConditionFalse, Problem{"NoFullBuffer", "no buffer downstream is known to be full"})
+		c.set(v1alpha1.ConditionHeld, metav1.ConditionFalse, cause.New("NoFullBuffer", "no buffer downstream is known to be full"))
 	}
 	if blind := c.Pressure.Blind; len(blind) > 0 {
-		c.set(v1alpha1.ConditionDownstreamVisible, metav1.ConditionFalse, Problem{"BufferUnseen", strings.Join(blind, ". ")})
+		c.set(v1alpha1.ConditionDownstreamVisible, metav1.ConditionFalse, cause.New("BufferUnseen", strings.Join(blind, ". ")))
 	} else {
-		c.set(v1alpha1.ConditionDownstreamVisible, metav1.ConditionTrue, Problem{"BuffersSeen", "every buffer that this stage follows can be seen"})
+		c.set(v1alpha1.ConditionDownstreamVisible, metav1.ConditionTrue, cause.New("BuffersSeen", "every buffer that this stage follows can be seen"))
 	}
 }
 
 // joined gives the first problem's reason, and every message.
-func joined(problems []Problem) known.Value[Problem] {
+func joined(problems []cause.Cause) known.Value[cause.Cause] {
 	if len(problems) == 0 {
 		return noProblem
 	}

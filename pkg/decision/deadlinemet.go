@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/weir-autoscaler/weir/internal/cause"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/known"
 	"github.com/weir-autoscaler/weir/pkg/policy"
@@ -13,7 +14,7 @@ import (
 
 // deadlineMet is True only if every source proves it.
 func (c *conditionSet) deadlineMet() {
-	var late, doubts []Problem
+	var late, doubts []cause.Cause
 	var applies, unread, failing, blind bool
 	for _, s := range c.sources {
 		deadline, ok := policy.Deadline(s.spec.Policy)
@@ -28,16 +29,16 @@ func (c *conditionSet) deadlineMet() {
 		case !s.counted():
 			failing = true
 		case s.state.OldestWait > maxWait && !s.onlyLeftovers():
-			late = append(late, Problem{"Late", c.about(s, s.lateness(maxWait))})
+			late = append(late, cause.New("Late", c.about(s, s.lateness(maxWait))))
 		default:
 			if doubt, ok := s.doubtAboutWait(maxWait).Get(); ok {
-				doubts = append(doubts, Problem{doubt.Reason, c.about(s, doubt.Message)})
+				doubts = append(doubts, cause.New(doubt.Reason, c.about(s, doubt.Message)))
 			}
 			blind = blind || !s.reading.InFlight.Known() && !s.reading.WaitingIncludesInFlight
 		}
 	}
 	const kind = v1alpha1.ConditionDeadlineMet
-	unseen := Problem{"SourceUnavailable", "waiting times cannot be seen"}
+	unseen := cause.New("SourceUnavailable", "waiting times cannot be seen")
 	switch {
 	case !applies:
 	case len(late) > 0:
@@ -49,9 +50,9 @@ func (c *conditionSet) deadlineMet() {
 			c.set(kind, metav1.ConditionUnknown, unseen)
 		}
 	case blind:
-		c.set(kind, metav1.ConditionTrue, Problem{"OnTime", "no message has waited in the queue for longer than maxWait; a wait inside a pod cannot be seen"})
+		c.set(kind, metav1.ConditionTrue, cause.New("OnTime", "no message has waited in the queue for longer than maxWait; a wait inside a pod cannot be seen"))
 	default:
-		c.set(kind, metav1.ConditionTrue, Problem{"OnTime", "no message has waited longer than maxWait"})
+		c.set(kind, metav1.ConditionTrue, cause.New("OnTime", "no message has waited longer than maxWait"))
 	}
 }
 
@@ -67,22 +68,22 @@ func (s *sourceState) lateness(maxWait time.Duration) string {
 }
 
 // doubtAboutWait says why the figures do not prove that all work starts within maxWait.
-func (s *sourceState) doubtAboutWait(maxWait time.Duration) known.Value[Problem] {
+func (s *sourceState) doubtAboutWait(maxWait time.Duration) known.Value[cause.Cause] {
 	atMost, bounded := s.state.WaitAtMost.Get()
 	switch {
 	case s.onlyLeftovers():
-		return known.Of(Problem{"InFlightUnmoved", "messages are in flight that none of the target's pods can have taken; look for a worker that died with them"})
+		return known.Of(cause.New("InFlightUnmoved", "messages are in flight that none of the target's pods can have taken; look for a worker that died with them"))
 	case s.heldWait() > maxWait:
 		return known.Of(s.waitInPods())
 	case atMost > maxWait:
-		return known.Of(Problem{"NoCounters", "the queue has not fallen fast enough to prove that its messages start within maxWait, and the source counts no completions; " +
-			"add a supplement that does"})
+		return known.Of(cause.New("NoCounters", "the queue has not fallen fast enough to prove that its messages start within maxWait, and the source counts no completions; "+
+			"add a supplement that does"))
 	case s.refreshesTooSlowly(maxWait) && (s.state.Quiet == 0 || s.state.Depth.Known()):
-		return known.Of(Problem{reasonMaxWaitTooShort, "the figures refresh too seldom to show whether work starts within maxWait"})
+		return known.Of(cause.New(reasonMaxWaitTooShort, "the figures refresh too seldom to show whether work starts within maxWait"))
 	case bounded && atMost+PollInterval(s.spec) > maxWait && atMost > 0:
-		return known.Of(Problem{"NearlyLate", "a message may pass maxWait before the next reading"})
+		return known.Of(cause.New("NearlyLate", "a message may pass maxWait before the next reading"))
 	case !bounded:
-		return known.Of(Problem{"AgeUnknown", "messages wait that came before Weir's readings began; this passes once they have been started"})
+		return known.Of(cause.New("AgeUnknown", "messages wait that came before Weir's readings began; this passes once they have been started"))
 	}
 	return noProblem
 }

@@ -30,7 +30,7 @@ func Due(published, next *v1alpha1.ScalerStatus, sinceLastWrite time.Duration) b
 		return true
 	case to > from, grantAwaited, next.Urgent && !published.Urgent:
 		return true
-	case to < from && (to < 0 || overruled(next)), (published.Reason == reasonPaused) != (next.Reason == reasonPaused):
+	case to < from && (to < 0 || overruled(next)), (published.Reason == v1alpha1.ReasonPaused) != (next.Reason == v1alpha1.ReasonPaused):
 		return true
 	case !ptr.Equal(published.Hold, next.Hold), !slices.EqualFunc(published.Sources, next.Sources, sameFullness):
 		return true

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-autoscaler/weir/internal/cause"
 	"github.com/weir-autoscaler/weir/pkg/known"
 	"github.com/weir-autoscaler/weir/pkg/signal"
 )
@@ -27,7 +28,7 @@ var failureWords = []struct {
 
 // podHealth is what is wrong with the target's pods.
 type podHealth struct {
-	problem known.Value[Problem]
+	problem known.Value[cause.Cause]
 	// most says that at least half of the pods fail, which explains a backlog better than any bound.
 	most bool
 	// hopeless says that all fail in a way that more of them cannot mend.
@@ -42,21 +43,21 @@ func (r *round) examinePods() podHealth {
 		}
 	}
 	live := int(r.target.Pods.Live())
-	var problems []Problem
+	var problems []cause.Cause
 	failing := 0
 	for _, words := range failureWords {
 		if pods := names[words.kind]; len(pods) > 0 {
 			failing += len(pods)
-			problems = append(problems, Problem{string(words.kind),
-				fmt.Sprintf("%d of %d pods %s; ", len(pods), live, words.what) + fmt.Sprintf(words.next, r.Scaler.Namespace, slices.Min(pods))})
+			problems = append(problems, cause.New(string(words.kind),
+				fmt.Sprintf("%d of %d pods %s; ", len(pods), live, words.what)+fmt.Sprintf(words.next, r.Scaler.Namespace, slices.Min(pods))))
 		}
 	}
 	missing := 0
 	if since, short := r.shortSince.Get(); short && r.now.Sub(since) >= creationPatience {
 		missing = int(r.target.Replicas) - live
-		problems = append(problems, Problem{"NotCreated", fmt.Sprintf(
+		problems = append(problems, cause.New("NotCreated", fmt.Sprintf(
 			"%d of %d pods have not been created; look for a ResourceQuota or an admission policy with kubectl -n %s get events --field-selector reason=FailedCreate",
-			missing, r.target.Replicas, r.Scaler.Namespace)})
+			missing, r.target.Replicas, r.Scaler.Namespace)))
 	}
 	return podHealth{
 		problem: joined(problems),

@@ -1,6 +1,10 @@
 package decision
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/weir-autoscaler/weir/internal/controls"
+)
 
 // mostIdlePods keeps status small, and is the schema's limit.
 const mostIdlePods = 100
@@ -32,7 +36,7 @@ func (r *round) idlePods() []string {
 	if !busy || len(idle) == 0 {
 		return nil
 	}
-	bounds, err := BoundsAt(r.spec, r.wallNow)
+	bounds, err := controls.BoundsAt(r.spec, r.wallNow)
 	surplus := int(r.target.Replicas - max(min(r.raw, r.count), bounds.Min, 1))
 	if err != nil || surplus <= 0 {
 		return nil

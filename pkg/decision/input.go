@@ -1,11 +1,11 @@
 // Package decision turns a Scaler's spec and its sources' wants into the count to
-// publish, with each rule that changed it and why, and says when the controller
-// should write that count itself. It is pure.
+// publish, with each rule that changed it and why. It is pure.
 package decision
 
 import (
 	"time"
 
+	"github.com/weir-autoscaler/weir/internal/cause"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/known"
 	"github.com/weir-autoscaler/weir/pkg/pipeline"
@@ -20,7 +20,7 @@ type Input struct {
 	Target known.Value[Target]
 	// Problem is why the Scaler cannot work, such as a missing target or an older
 	// Scaler on the same one.
-	Problem known.Value[Problem]
+	Problem known.Value[cause.Cause]
 	// Pressure is what the stage feels from downstream.
 	Pressure pipeline.Pressure
 }
@@ -34,10 +34,4 @@ type Target struct {
 	Pods       signal.Fleet
 	// GracePeriod is its pods' terminationGracePeriodSeconds.
 	GracePeriod known.Value[time.Duration]
-}
-
-// Problem is the reason and message of a Ready condition that is False.
-type Problem struct {
-	Reason  string
-	Message string
 }

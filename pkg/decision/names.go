@@ -8,7 +8,6 @@ const (
 	rulePeek         = "Peek"
 	ruleUnknown      = "Unknown"
 	rulePace         = "Pace"
-	ruleFallback     = "Fallback"
 	ruleBackPressure = "BackPressure"
 	rulePool         = "Pool"
 	ruleBounds       = "Bounds"
@@ -17,11 +16,7 @@ const (
 
 // The reasons that something acts on, besides showing them.
 const (
-	reasonIdle            = "Idle"
 	reasonAwaitingIdle    = "AwaitingIdle"
-	reasonBelowActivation = "BelowActivation"
 	reasonFirstReading    = "AwaitingFirstReading"
 	reasonMaxWaitTooShort = "MaxWaitTooShort"
-	reasonSchedule        = "Schedule"
-	reasonPaused          = "Paused"
 )

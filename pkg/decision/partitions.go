@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/weir-autoscaler/weir/internal/cause"
 	"github.com/weir-autoscaler/weir/pkg/signal"
 )
 
@@ -29,12 +30,12 @@ func fitToPartitions(wanted int32, partitions []signal.Partition, replicaRate fl
 	}
 	switch {
 	case deal.replicas > wanted:
-		return ceiling{deal.replicas, Problem{"EvenPartitions", fmt.Sprintf("a replica can carry %.0f of the %.0f busy partitions", deal.each, deal.busy)}}
+		return ceiling{deal.replicas, cause.New("EvenPartitions", fmt.Sprintf("a replica can carry %.0f of the %.0f busy partitions", deal.each, deal.busy))}
 	case int(deal.replicas) == len(partitions):
 		return ceiling{replicas: wanted}
 	}
-	return ceiling{deal.replicas, Problem{"PartitionSkew",
-		fmt.Sprintf("most of the work is in %.0f of %d partitions, and one replica works on each; spread the keys more evenly", deal.busy, len(partitions))}}
+	return ceiling{deal.replicas, cause.New("PartitionSkew",
+		fmt.Sprintf("most of the work is in %.0f of %d partitions, and one replica works on each; spread the keys more evenly", deal.busy, len(partitions)))}
 }
 
 // dealing is how many replicas can share some partitions, when each carries so many of the busy ones.

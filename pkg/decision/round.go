@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	"github.com/weir-autoscaler/weir/internal/cause"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/known"
 )
@@ -32,9 +33,9 @@ type round struct {
 	waking, sleeping bool
 	// awaitsFirstPod says that only a pod's late start keeps the workload awake.
 	awaitsFirstPod bool
-	limit          known.Value[Problem]
+	limit          known.Value[cause.Cause]
 	hold           *v1alpha1.Hold
-	invalid        known.Value[Problem]
+	invalid        known.Value[cause.Cause]
 }
 
 // decide applies the rules in order. Each may change the count, and then says why.
@@ -106,7 +107,7 @@ func (r *round) takeLargestWant() {
 		r.say(ruleCeiling, top.replicas, top.Reason, r.about(r.leader, top.Message))
 	}
 	if top.replicas < want.Replicas {
-		r.limit = known.Of(Problem{top.Reason, r.about(r.leader, top.Message)})
+		r.limit = known.Of(cause.New(top.Reason, r.about(r.leader, top.Message)))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	"github.com/weir-autoscaler/weir/internal/cause"
 	"github.com/weir-autoscaler/weir/pkg/policy"
 	"github.com/weir-autoscaler/weir/pkg/signal"
 )
@@ -13,14 +14,14 @@ import (
 // ceiling is the part of a source's want that can be put to use, and why.
 type ceiling struct {
 	replicas int32
-	Problem
+	cause.Cause
 }
 
 func (r *round) usefulCeiling(s *sourceState) ceiling {
 	c := ceiling{replicas: s.want.Replicas}
 	capAt := func(limit int64, reason, format string, figure int64) {
 		if limit = max(limit, 1); limit < int64(c.replicas) {
-			c = ceiling{int32(limit), Problem{reason, fmt.Sprintf(format, figure)}}
+			c = ceiling{int32(limit), cause.New(reason, fmt.Sprintf(format, figure))}
 		}
 	}
 	deadline, byDeadline := policy.Deadline(s.spec.Policy)
@@ -57,7 +58,7 @@ func (r *round) usefulCeiling(s *sourceState) ceiling {
 		capAt(limit, "Stalled", "nothing is seen to complete, so more than %d replicas would not help; look at the pods' logs", limit)
 	}
 	if limit := max(r.running(), 2); r.pods.hopeless && limit < c.replicas {
-		c = ceiling{limit, r.pods.problem.Or(Problem{})}
+		c = ceiling{limit, r.pods.problem.Or(cause.Cause{})}
 	}
 	if r.podsDoNotStart() {
 		limit := int64(max(r.running(), 2))

@@ -3,33 +3,36 @@ package decision
 import (
 	"fmt"
 
+	"github.com/weir-autoscaler/weir/internal/cause"
+	"github.com/weir-autoscaler/weir/internal/controls"
+	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/known"
 )
 
 // applyControls gives the bounds and the pause the last word.
 func (r *round) applyControls() {
-	scheduled, badSchedule := BoundsAt(r.spec, r.wallNow)
-	bounds, pause, err := controlsGiven(r.Scaler, scheduled, badSchedule)
+	scheduled, badSchedule := controls.BoundsAt(r.spec, r.wallNow)
+	bounds, pause, err := controls.Given(r.Scaler, scheduled, badSchedule)
 	if badSchedule != nil {
-		r.invalid = known.Of(Problem{"InvalidSchedule", badSchedule.Error()})
+		r.invalid = known.Of(cause.New("InvalidSchedule", badSchedule.Error()))
 	} else if err != nil {
-		r.invalid = known.Of(Problem{"InvalidPause", err.Error()})
+		r.invalid = known.Of(cause.New("InvalidPause", err.Error()))
 	}
 	if why, _ := r.invalid.Get(); err != nil {
 		// A setting that cannot be read changes no count.
-		r.say(ruleBounds, min(r.running(), HighestMaximum(r.spec)), why.Reason, "the count is kept: "+why.Message)
+		r.say(ruleBounds, min(r.running(), controls.HighestMaximum(r.spec)), why.Reason, "the count is kept: "+why.Message)
 		return
 	}
 	r.keepWithin(bounds)
 	r.followPause(pause)
 }
 
-func (r *round) keepWithin(bounds Bounds) {
-	bound := func(count int32, reason, field, schedule string) Problem {
+func (r *round) keepWithin(bounds controls.Bounds) {
+	bound := func(count int32, reason, field, schedule string) cause.Cause {
 		if schedule != "" {
-			return Problem{reasonSchedule, fmt.Sprintf("schedule %q sets %s to %d", schedule, field, count)}
+			return cause.New(v1alpha1.ReasonSchedule, fmt.Sprintf("schedule %q sets %s to %d", schedule, field, count))
 		}
-		return Problem{reason, fmt.Sprintf("spec.%s is %d", field, count)}
+		return cause.New(reason, fmt.Sprintf("spec.%s is %d", field, count))
 	}
 	if r.count > bounds.Max {
 		why := bound(bounds.Max, "MaxReplicas", "maxReplicas", bounds.MaxSchedule)
@@ -41,7 +44,7 @@ func (r *round) keepWithin(bounds Bounds) {
 	}
 }
 
-func (r *round) followPause(pause Pause) {
+func (r *round) followPause(pause controls.Pause) {
 	count, fixed := pause.At.Get()
 	if !fixed {
 		count = r.count
@@ -51,11 +54,11 @@ func (r *round) followPause(pause Pause) {
 	}
 	if count != r.count || fixed || pause.Up && pause.Down {
 		r.urgent = false
-		r.say(rulePause, count, reasonPaused, pauseMessage(pause))
+		r.say(rulePause, count, v1alpha1.ReasonPaused, pauseMessage(pause))
 	}
 }
 
-func pauseMessage(pause Pause) string {
+func pauseMessage(pause controls.Pause) string {
 	const undo = "; remove the paused annotation to resume"
 	count, fixed := pause.At.Get()
 	switch {

@@ -1,6 +1,11 @@
 package decision
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/weir-autoscaler/weir/internal/controls"
+	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
+)
 
 // applyFallback raises the count once a source has failed, whole or in part, for long enough.
 func (r *round) applyFallback() {
@@ -8,11 +13,11 @@ func (r *round) applyFallback() {
 	if fallback == nil || r.count >= fallback.Replicas {
 		return
 	}
-	after := fallback.After.Or(fallbackAfterUnset)
+	after := controls.FallbackAfter(fallback)
 	for _, s := range r.sources {
 		if since, failing := s.uncountedSince.Get(); failing && r.now.Sub(since) >= after {
 			r.urgent = true
-			r.say(ruleFallback, fallback.Replicas, "Fallback", fmt.Sprintf("source %q has not been read in full for over %s", s.spec.Name, after))
+			r.say(v1alpha1.RuleFallback, fallback.Replicas, "Fallback", fmt.Sprintf("source %q has not been read in full for over %s", s.spec.Name, after))
 			return
 		}
 	}

@@ -1,6 +1,9 @@
 package decision
 
-import "github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
+import (
+	"github.com/weir-autoscaler/weir/internal/controls"
+	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
+)
 
 // fills is true of a Scaler whose source is fill, which the schema makes its only one.
 func fills(spec *v1alpha1.ScalerSpec) bool {
@@ -10,7 +13,7 @@ func fills(spec *v1alpha1.ScalerSpec) bool {
 // wantMaximum stands in for the policy and the rules that judge readings.
 func (r *round) wantMaximum() {
 	r.raw = r.spec.MaxReplicas
-	if bounds, err := BoundsAt(r.spec, r.wallNow); err == nil {
+	if bounds, err := controls.BoundsAt(r.spec, r.wallNow); err == nil {
 		r.raw = max(r.raw, bounds.Max)
 	}
 	r.say(rulePolicy, r.raw, "Fill", "the fill source wants the maximum")

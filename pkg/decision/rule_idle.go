@@ -4,22 +4,21 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/weir-autoscaler/weir/internal/controls"
+	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/policy"
 	"github.com/weir-autoscaler/weir/pkg/signal"
 )
 
-const (
-	defaultIdleAfter = time.Minute
-	// firstReadyWithin is the least time that an idle workload is given to get a pod Ready. It is
-	// a Deployment's default progress deadline.
-	firstReadyWithin = 10 * time.Minute
-)
+// firstReadyWithin is the least time that an idle workload is given to get a pod Ready. It is
+// a Deployment's default progress deadline.
+const firstReadyWithin = 10 * time.Minute
 
 // followIdleness wakes on pending work, and sleeps only when every source has shown
 // nothing pending or moving for idleAfter.
 func (r *round) followIdleness() {
 	asleep := r.previous() == 0 && r.running() == 0
-	idleAfter := r.spec.IdleAfter.Or(defaultIdleAfter)
+	idleAfter := controls.IdleAfter(r.spec)
 	var pending int64
 	quiet, completesWake, full, ahead := true, false, false, false
 	var blind, needy *sourceState
@@ -55,7 +54,7 @@ func (r *round) followIdleness() {
 			r.say(ruleIdle, 1, "WorkPending", "work is pending")
 		}
 	case asleep && pending > 0:
-		r.rest(0, reasonBelowActivation, fmt.Sprintf("no source has more than the activation of %d pending", r.spec.Activation))
+		r.rest(0, v1alpha1.ReasonBelowActivation, fmt.Sprintf("no source has more than the activation of %d pending", r.spec.Activation))
 	case !r.allCounted() && asleep:
 		r.steps, r.count = nil, 0
 	case !r.allCounted():
@@ -65,7 +64,7 @@ func (r *round) followIdleness() {
 		r.awaitsFirstPod = true
 		r.rest(1, reasonAwaitingIdle, fmt.Sprintf("nothing is pending; the workload sleeps once a pod has been Ready for %s", idleAfter))
 	case asleep || quiet:
-		r.rest(0, reasonIdle, "nothing is pending or moving")
+		r.rest(0, v1alpha1.ReasonIdle, "nothing is pending or moving")
 	case r.count < 1:
 		r.say(ruleIdle, 1, reasonAwaitingIdle, fmt.Sprintf("nothing is pending; the workload sleeps after %s of that", idleAfter))
 	}

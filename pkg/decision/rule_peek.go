@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weir-autoscaler/weir/internal/controls"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
 
@@ -17,7 +18,7 @@ func (r *round) peek() {
 	asleep := r.previous() == 0 && r.running() == 0
 	// A pod that starts between two readings does not interrupt the quiet of the sleep,
 	// and must still get its time to look.
-	looking := r.previous() > 0 && (r.awaitsFirstPod || unchanged < r.spec.IdleAfter.Or(defaultIdleAfter)) &&
+	looking := r.previous() > 0 && (r.awaitsFirstPod || unchanged < controls.IdleAfter(r.spec)) &&
 		slices.ContainsFunc(r.last.Steps, func(step v1alpha1.Step) bool { return step.Rule == rulePeek })
 	if looking || asleep && unchanged >= every {
 		r.waking = asleep

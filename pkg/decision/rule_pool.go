@@ -6,47 +6,27 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/utils/ptr"
 
+	"github.com/weir-autoscaler/weir/internal/cause"
+	"github.com/weir-autoscaler/weir/internal/controls"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/known"
 )
 
-// GrantOf returns the grant of the pool that a Scaler names. It has no Replicas if there is none.
-func GrantOf(scaler *v1alpha1.Scaler) v1alpha1.PoolGrant {
-	pool, report := scaler.Spec.Pool, scaler.Status.Target
-	if pool == nil || report == nil || report.Grant == nil || report.Grant.Pool != pool.Name {
-		return v1alpha1.PoolGrant{}
-	}
-	return *report.Grant
-}
-
-// poolLimit is the most that a Scaler's pool lets it run. It is below running only if the
-// pool has refused something: a grant that met an earlier, lower want takes nothing away.
-func poolLimit(scaler *v1alpha1.Scaler, running int32) known.Value[int32] {
-	if scaler.Spec.Pool == nil || scaler.Spec.DryRun {
-		return known.Value[int32]{}
-	}
-	grant := GrantOf(scaler)
-	if grant.Replicas != nil && grant.Reason != "" {
-		return known.Of(max(*grant.Replicas, 0))
-	}
-	return known.Of(max(ptr.Deref(grant.Replicas, 0), running))
-}
-
 // keepWithinGrant holds a member of a pool to what the controller has granted it.
 func (r *round) keepWithinGrant() {
-	limit, pooled := poolLimit(r.Scaler, r.running()).Get()
+	limit, pooled := controls.PoolLimit(r.Scaler, r.running()).Get()
 	if !pooled {
 		return
 	}
-	grant := GrantOf(r.Scaler)
-	why := Problem{"AwaitingGrant", fmt.Sprintf("CapacityPool %q has yet to answer; if this lasts, check that weir-controller runs", r.spec.Pool.Name)}
+	grant := controls.GrantOf(r.Scaler)
+	why := cause.New("AwaitingGrant", fmt.Sprintf("CapacityPool %q has yet to answer; if this lasts, check that weir-controller runs", r.spec.Pool.Name))
 	trouble := meta.FindStatusCondition(r.controllerConditions(), v1alpha1.ConditionPoolProblem)
 	if grant.Replicas == nil && trouble != nil {
-		why = Problem{trouble.Reason, trouble.Message}
+		why = cause.New(trouble.Reason, trouble.Message)
 		r.invalid = known.Of(why)
 	}
 	// The pool is asked for no more than the bounds and the pause allow, and they say so themselves.
-	bounds, pause, err := ControlsAt(r.Scaler, r.wallNow)
+	bounds, pause, err := controls.At(r.Scaler, r.wallNow)
 	asked := min(r.count, bounds.Max)
 	if pause.Up {
 		asked = min(asked, r.running())
@@ -55,7 +35,7 @@ func (r *round) keepWithinGrant() {
 		return
 	}
 	if grant.Reason != "" {
-		why = Problem{grant.Reason, fmt.Sprintf("CapacityPool %q grants %d: %s", grant.Pool, limit, grant.Message)}
+		why = cause.New(grant.Reason, fmt.Sprintf("CapacityPool %q grants %d: %s", grant.Pool, limit, grant.Message))
 		r.limit = known.Of(why)
 	}
 	r.say(rulePool, limit, why.Reason, why.Message)

@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/weir-autoscaler/weir/internal/cause"
+	"github.com/weir-autoscaler/weir/internal/scalewrite"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/known"
 	"github.com/weir-autoscaler/weir/pkg/pipeline"
@@ -244,7 +246,7 @@ func TestAPauseAtACountWorksBesideABadSchedule(t *testing.T) {
 		s.Schedules = []v1alpha1.Schedule{{Name: "bad", Start: "soon", End: "later"}}
 	})
 	tl.run(20, pendingOf(90, 0)).stays(4, "InvalidSchedule").annotate(v1alpha1.PausedAnnotation, "0")
-	if write, ok := ShouldWrite(Situation{Now: tl.now, Scaler: tl.scaler, Replicas: 4, HPA: known.Of(HPA{Min: 4, Max: 4, Generated: true})}); !ok || write.Replicas != 0 {
+	if write, ok := scalewrite.ShouldWrite(scalewrite.Situation{Now: tl.now, Scaler: tl.scaler, Replicas: 4, HPA: known.Of(scalewrite.HPA{Min: 4, Max: 4, Generated: true})}); !ok || write.Replicas != 0 {
 		t.Errorf("the controller would write %+v, %v", write, ok)
 	}
 	tl.run(5, pendingOf(90, 0)).stays(0, "Paused").shows(v1alpha1.ConditionReady, metav1.ConditionFalse, "InvalidSchedule")
@@ -252,7 +254,7 @@ func TestAPauseAtACountWorksBesideABadSchedule(t *testing.T) {
 
 func TestAProblemPublishesNoCount(t *testing.T) {
 	tl := newTimeline(t, 0).run(1, pendingOf(50, 0))
-	tl.scaler.Status = tl.decider.Decide(tl.now, Input{Scaler: tl.scaler, Problem: known.Of(Problem{"TargetNotFound", "create it"})})
+	tl.scaler.Status = tl.decider.Decide(tl.now, Input{Scaler: tl.scaler, Problem: known.Of(cause.New("TargetNotFound", "create it"))})
 	if tl.shows(v1alpha1.ConditionReady, metav1.ConditionFalse, "TargetNotFound"); tl.scaler.Status.DesiredReplicas != nil {
 		t.Errorf("got %+v", tl.scaler.Status)
 	}

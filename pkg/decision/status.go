@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/weir-autoscaler/weir/internal/cause"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/known"
 	"github.com/weir-autoscaler/weir/pkg/policy"
@@ -40,7 +41,7 @@ func (r *round) status() v1alpha1.ScalerStatus {
 	}
 	if len(r.steps) == 0 {
 		// With no count the HPA is served an error, and changes nothing.
-		problem := r.problem().Or(Problem{})
+		problem := r.problem().Or(cause.Cause{})
 		status.Reason, status.Message = problem.Reason, problem.Message
 		return status
 	}

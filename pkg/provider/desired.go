@@ -5,8 +5,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/weir-autoscaler/weir/internal/controls"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
-	"github.com/weir-autoscaler/weir/pkg/decision"
 )
 
 // desiredReplicas is the published count. It is clamped again here, so that no status,
@@ -16,7 +16,7 @@ func desiredReplicas(scaler *v1alpha1.Scaler, now time.Time) (*resource.Quantity
 	if published == nil || *published < 0 {
 		return nil, unavailable(scaler, "has no replica count (%s); see its conditions", scaler.Status.Reason)
 	}
-	bounds, pause, err := decision.ControlsAt(scaler, now)
+	bounds, pause, err := controls.At(scaler, now)
 	if err != nil {
 		return nil, unavailable(scaler, "has a bad setting: %v", err)
 	}
@@ -25,7 +25,7 @@ func desiredReplicas(scaler *v1alpha1.Scaler, now time.Time) (*resource.Quantity
 		bounds.Min = 0
 	}
 	if pause.Down || pause.At.Known() {
-		bounds.Max = decision.HighestMaximum(&scaler.Spec)
+		bounds.Max = controls.HighestMaximum(&scaler.Spec)
 	}
 	return resource.NewQuantity(int64(min(max(*published, bounds.Min), bounds.Max)), resource.DecimalSI), nil
 }

@@ -3,6 +3,7 @@ package simulate
 import (
 	"time"
 
+	"github.com/weir-autoscaler/weir/internal/scalewrite"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/decision"
 	"github.com/weir-autoscaler/weir/pkg/known"
@@ -37,15 +38,15 @@ func (w *weir) tick(second int, pressure pipeline.Pressure) {
 	w.broker.update(second)
 	w.decide(second, now, pressure)
 
-	situation := decision.Situation{Now: now, Scaler: w.scaler, Fresh: true, Replicas: w.stage.replicas, StatusReplicas: w.stage.replicas}
+	situation := scalewrite.Situation{Now: now, Scaler: w.scaler, Fresh: true, Replicas: w.stage.replicas, StatusReplicas: w.stage.replicas}
 	published, ok := situation.Published()
 	if !ok || published == w.stage.replicas {
 		w.unappliedSince = now
 	}
-	w.hpa.lowest, w.hpa.highest = decision.HPABounds(situation)
-	situation.HPA = known.Of(decision.HPA{Min: w.hpa.lowest, Max: w.hpa.highest, Generated: true})
+	w.hpa.lowest, w.hpa.highest = scalewrite.HPABounds(situation)
+	situation.HPA = known.Of(scalewrite.HPA{Min: w.hpa.lowest, Max: w.hpa.highest, Generated: true})
 	situation.UnappliedFor = now.Sub(w.unappliedSince)
-	if write, should := decision.ShouldWrite(situation); should {
+	if write, should := scalewrite.ShouldWrite(situation); should {
 		w.scale(write.Replicas, second)
 	}
 	if ok && w.sync.due(second) {

@@ -3,6 +3,7 @@ package source
 import (
 	"time"
 
+	"github.com/weir-autoscaler/weir/internal/cause"
 	"github.com/weir-autoscaler/weir/pkg/known"
 )
 
@@ -94,7 +95,4 @@ type Buffer struct {
 }
 
 // Notice is a remark for a condition, under the same rules as Error.
-type Notice struct {
-	Reason  string
-	Message string
-}
+type Notice = cause.Cause

@@ -2,7 +2,11 @@
 // below this one. This one does no I/O, so that the pure packages may import it.
 package source
 
-import "context"
+import (
+	"context"
+
+	"github.com/weir-autoscaler/weir/internal/cause"
+)
 
 // Source reads one queue. Reading never consumes a message, joins a group or
 // creates anything.
@@ -16,11 +20,6 @@ type Source interface {
 
 // Error is a failure to read that is fit to show in a condition: it holds no secret
 // and no part of a remote reply's body. Other errors are never shown.
-type Error struct {
-	// Reason is the condition's reason, such as "StreamNotFound".
-	Reason string
-	// Message names the object, the cause and the next step.
-	Message string
-}
+type Error cause.Cause
 
 func (e *Error) Error() string { return e.Message }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/weir-autoscaler/weir/internal/cause"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/known"
 	"github.com/weir-autoscaler/weir/pkg/signal"
@@ -90,11 +91,7 @@ const (
 )
 
 // Error says why a Scaler cannot use its target, in words fit for a condition.
-type Error struct {
-	Reason string
-	// Message names the object, the cause and the next step.
-	Message string
-}
+type Error cause.Cause
 
 func (e *Error) Error() string { return e.Message }
 

@@ -25,6 +25,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/weir-autoscaler/weir/internal/decode"
+	"github.com/weir-autoscaler/weir/internal/scalewrite"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/decision"
 	"github.com/weir-autoscaler/weir/pkg/known"
@@ -210,7 +211,7 @@ func (w *schemaWalk) decodeAndDecide(document []byte) error {
 		_, err := w.writeStatus(decideAtExtremes(object, w.random))
 		return err
 	case *v1alpha1.CapacityPool:
-		planFor(&object.Spec, decision.Claim{Min: 1, Want: 100000, Max: 100000})
+		planFor(&object.Spec, scalewrite.Claim{Min: 1, Want: 100000, Max: 100000})
 		_, err := w.writeStatus(object.Status)
 		return err
 	}
@@ -226,15 +227,15 @@ func decideAtExtremes(scaler *v1alpha1.Scaler, random *rand.Rand) v1alpha1.Scale
 	replicas := pick[int32](random, 0, 1, 3, 100000)
 	for range 16 {
 		now = now.Add(pick(random, time.Second, time.Second, time.Second, 9*time.Second, 100*time.Hour))
-		situation := decision.Situation{
+		situation := scalewrite.Situation{
 			Now: now, Scaler: scaler, Fresh: random.IntN(4) > 0, StaleFor: pick(random, 0, time.Hour), Replicas: replicas, StatusReplicas: replicas,
-			HPA: known.Of(decision.HPA{Min: 1, Max: scaler.Spec.MaxReplicas, Generated: true}),
+			HPA: known.Of(scalewrite.HPA{Min: 1, Max: scaler.Spec.MaxReplicas, Generated: true}),
 		}
 		situation.RecheckAfter()
-		if lowest, highest := decision.HPABounds(situation); lowest < 1 || lowest > highest {
+		if lowest, highest := scalewrite.HPABounds(situation); lowest < 1 || lowest > highest {
 			panic(fmt.Sprintf("the HPA's bounds are %d to %d", lowest, highest))
 		}
-		if write, ok := decision.ShouldWrite(situation); ok {
+		if write, ok := scalewrite.ShouldWrite(situation); ok {
 			if replicas = write.Replicas; replicas < 0 || replicas > 100000 {
 				panic(fmt.Sprintf("the controller writes %+v", write))
 			}
@@ -266,7 +267,7 @@ func decideAtExtremes(scaler *v1alpha1.Scaler, random *rand.Rand) v1alpha1.Scale
 }
 
 // planFor plans a pool of two nodes, with a member that has the claim for each standing in its spec.
-func planFor(spec *v1alpha1.CapacityPoolSpec, claim decision.Claim) {
+func planFor(spec *v1alpha1.CapacityPoolSpec, claim scalewrite.Claim) {
 	input := pool.Input{Sharing: spec.Sharing, MaxLoadPercent: spec.MaxLoadPercent, Overflow: spec.OverflowPods}
 	for _, name := range []string{"a", "b"} {
 		input.Nodes = append(input.Nodes, pool.Node{Name: name, Allocatable: pool.Resources{corev1.ResourceCPU: 8000, corev1.ResourcePods: 110}})

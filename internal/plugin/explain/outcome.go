@@ -11,22 +11,22 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/weir-autoscaler/weir/internal/plugin/survey"
+	"github.com/weir-autoscaler/weir/internal/scalewrite"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
-	"github.com/weir-autoscaler/weir/pkg/decision"
 )
 
 // writeWords say why the controller wrote a count, which is otherwise the HPA's job.
 var writeWords = map[string]string{
-	decision.WriteWake:      "to wake it, which no HPA can",
-	decision.WriteSleep:     "to put it to sleep, which no HPA can",
-	decision.WriteShed:      "because a buffer downstream was full",
-	decision.WriteUrgent:    "because the work could not wait for the HPA",
-	decision.WriteUnapplied: "because the HPA had not applied the count",
-	decision.WriteBounds:    "to bring it within its bounds",
-	decision.WritePaused:    "because it was paused at that count",
-	decision.WritePool:      "to follow its pool's grant at once",
-	decision.WriteJob:       "because a Job has no HPA",
-	decision.WriteFallback:  "because no adapter was deciding, so the fallback applied",
+	scalewrite.WriteWake:      "to wake it, which no HPA can",
+	scalewrite.WriteSleep:     "to put it to sleep, which no HPA can",
+	scalewrite.WriteShed:      "because a buffer downstream was full",
+	scalewrite.WriteUrgent:    "because the work could not wait for the HPA",
+	scalewrite.WriteUnapplied: "because the HPA had not applied the count",
+	scalewrite.WriteBounds:    "to bring it within its bounds",
+	scalewrite.WritePaused:    "because it was paused at that count",
+	scalewrite.WritePool:      "to follow its pool's grant at once",
+	scalewrite.WriteJob:       "because a Job has no HPA",
+	scalewrite.WriteFallback:  "because no adapter was deciding, so the fallback applied",
 }
 
 func outcome(w survey.Workload, now time.Time) []string {

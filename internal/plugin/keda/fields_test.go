@@ -10,7 +10,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/weir-autoscaler/weir/pkg/decision"
+	"github.com/weir-autoscaler/weir/internal/controls"
 )
 
 // fieldCase is a working ScaledObject with some fields changed. The fragments are YAML.
@@ -393,7 +393,7 @@ func TestTheCooldownFollowsACronWindow(t *testing.T) {
 	spec := fieldCase{spec: "cooldownPeriod: 90"}.convert(t, "cron").Scaler.Spec
 	end := time.Date(2026, time.March, 2, 18, 0, 0, 0, time.UTC)
 	for after, want := range map[time.Duration]int32{-time.Second: 3, 0: 1, 90 * time.Second: 1, 2 * time.Minute: 0, 13 * time.Hour: 0} {
-		if bounds, err := decision.BoundsAt(&spec, end.Add(after)); err != nil || bounds.Min != want {
+		if bounds, err := controls.BoundsAt(&spec, end.Add(after)); err != nil || bounds.Min != want {
 			t.Errorf("%s after the window: got %+v and %v, want a minimum of %d", after, bounds, err, want)
 		}
 	}

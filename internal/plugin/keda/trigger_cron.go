@@ -10,8 +10,8 @@ import (
 
 	"github.com/robfig/cron/v3"
 
+	"github.com/weir-autoscaler/weir/internal/controls"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
-	"github.com/weir-autoscaler/weir/pkg/decision"
 )
 
 // cron makes a schedule that raises the minimum, as the trigger in effect does. If the workload may
@@ -64,7 +64,7 @@ func (c *conversion) cron(s *settings) []v1alpha1.Schedule {
 }
 
 func checkSchedule(schedule v1alpha1.Schedule) error {
-	_, err := decision.BoundsAt(&v1alpha1.ScalerSpec{Schedules: []v1alpha1.Schedule{schedule}}, time.Unix(0, 0))
+	_, err := controls.BoundsAt(&v1alpha1.ScalerSpec{Schedules: []v1alpha1.Schedule{schedule}}, time.Unix(0, 0))
 	return err
 }
 

@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	"github.com/weir-autoscaler/weir/internal/controls"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
-	"github.com/weir-autoscaler/weir/pkg/decision"
 )
 
 const mostReplicas = 100_000
@@ -48,7 +48,7 @@ func prepare(given *v1alpha1.Scaler) (*v1alpha1.Scaler, error) {
 			return nil, fmt.Errorf("spec.sources[%d]: %w", i, err)
 		}
 	}
-	_, err := decision.BoundsAt(spec, time.Unix(0, 0))
+	_, err := controls.BoundsAt(spec, time.Unix(0, 0))
 	return scaler, err
 }
 

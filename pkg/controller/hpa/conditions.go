@@ -9,10 +9,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/weir-autoscaler/weir/internal/controls"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/controller/registration"
 	"github.com/weir-autoscaler/weir/pkg/controller/view"
-	"github.com/weir-autoscaler/weir/pkg/decision"
 	"github.com/weir-autoscaler/weir/pkg/target"
 )
 
@@ -145,8 +145,8 @@ func limitsIgnored(scaler *v1alpha1.Scaler, hpa *autoscalingv2.HorizontalPodAuto
 		}
 	}
 	spec := &scaler.Spec
-	pause, _ := decision.PauseOf(scaler) // The adapter reports a bad value.
-	note(pause != decision.Pause{} && pause.At.Or(1) > 0, "the paused annotation")
+	pause, _ := controls.PauseOf(scaler) // The adapter reports a bad value.
+	note(pause != controls.Pause{} && pause.At.Or(1) > 0, "the paused annotation")
 	note(spec.MinReplicas > ptr.Deref(hpa.Spec.MinReplicas, 1), "spec.minReplicas")
 	note(spec.MaxReplicas < hpa.Spec.MaxReplicas, "spec.maxReplicas")
 	note(len(spec.Schedules) > 0, "spec.schedules")
@@ -165,8 +165,8 @@ func waysToOverride(scaler *v1alpha1.Scaler, hpa *autoscalingv2.HorizontalPodAut
 		ways = append(ways, "has no behavior, so it returns to its highest count of the last 5 minutes after a shed or a wake; "+
 			"set behavior.scaleDown.stabilizationWindowSeconds")
 	}
-	pause, _ := decision.PauseOf(scaler) // The adapter reports a bad value.
-	limited := len(scaler.Spec.Downstream) > 0 || len(scaler.Spec.Schedules) > 0 || pause != decision.Pause{}
+	pause, _ := controls.PauseOf(scaler) // The adapter reports a bad value.
+	limited := len(scaler.Spec.Downstream) > 0 || len(scaler.Spec.Schedules) > 0 || pause != controls.Pause{}
 	if len(hpa.Spec.Metrics) > 1 && limited {
 		ways = append(ways, "has another metric, which a hold, a pause or a schedule cannot limit; "+
 			"move that to spec.hpa.metrics and have the HPA generated")

@@ -26,10 +26,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/weir-autoscaler/weir/internal/decode"
+	"github.com/weir-autoscaler/weir/internal/scalewrite"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/controller/registration"
 	"github.com/weir-autoscaler/weir/pkg/controller/view"
-	"github.com/weir-autoscaler/weir/pkg/decision"
 	"github.com/weir-autoscaler/weir/pkg/shard"
 	"github.com/weir-autoscaler/weir/pkg/target"
 )
@@ -177,7 +177,7 @@ func (r *reconciler) remove(ctx context.Context, scaler *v1alpha1.Scaler, hpa *a
 
 func (r *reconciler) keepGenerated(ctx context.Context, snapshot *view.Snapshot, api registration.API) (attachment, error) {
 	scaler := snapshot.Scaler
-	lowest, highest := decision.HPABounds(snapshot.Situation)
+	lowest, highest := scalewrite.HPABounds(snapshot.Situation)
 	wanted, err := generate(scaler, api, lowest, highest)
 	if err != nil {
 		return attachment{}, err

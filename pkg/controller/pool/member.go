@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	"github.com/weir-autoscaler/weir/internal/controls"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/controller/view"
-	"github.com/weir-autoscaler/weir/pkg/decision"
 	"github.com/weir-autoscaler/weir/pkg/known"
 	planner "github.com/weir-autoscaler/weir/pkg/pool"
 	"github.com/weir-autoscaler/weir/pkg/target"
@@ -112,7 +112,7 @@ func (s *sitting) look(ctx context.Context, scaler *v1alpha1.Scaler) (*member, e
 	return &member{Snapshot: snapshot, name: scaler.Namespace + "/" + scaler.Name, selector: selector}, nil
 }
 
-func (m *member) published() v1alpha1.PoolGrant { return decision.GrantOf(m.Scaler) }
+func (m *member) published() v1alpha1.PoolGrant { return controls.GrantOf(m.Scaler) }
 
 // input puts the members and the pods that wait for room to the planner.
 func (s *sitting) input(ctx context.Context, found findings) planner.Input {

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	"github.com/weir-autoscaler/weir/internal/controls"
 	"github.com/weir-autoscaler/weir/pkg/controller/view"
-	"github.com/weir-autoscaler/weir/pkg/decision"
 )
 
 const (
@@ -82,7 +82,7 @@ func (w *grantWriter) notify(ctx context.Context, notices []notice) (again time.
 	addressed := map[types.UID]bool{}
 	for _, n := range notices {
 		addressed[n.scaler.UID] = true
-		if ptr.Deref(n.grant.Replicas, 0) < ptr.Deref(decision.GrantOf(n.scaler).Replicas, 0) {
+		if ptr.Deref(n.grant.Replicas, 0) < ptr.Deref(controls.GrantOf(n.scaler).Replicas, 0) {
 			falling = append(falling, n)
 		} else {
 			others = append(others, n)

@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/weir-autoscaler/weir/internal/controls"
+	"github.com/weir-autoscaler/weir/internal/scalewrite"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
-	"github.com/weir-autoscaler/weir/pkg/decision"
 	"github.com/weir-autoscaler/weir/pkg/known"
 )
 
@@ -52,7 +53,7 @@ type history struct {
 
 // observe takes in the target's state, fills in s.UnappliedFor, and returns what
 // ShouldWrite makes of it.
-func (h *history) observe(s *decision.Situation, writer writer) (decision.Write, bool) {
+func (h *history) observe(s *scalewrite.Situation, writer writer) (scalewrite.Write, bool) {
 	before, seen := h.replicas.Get()
 	moved := seen && before != s.Replicas
 	switch published, ok := s.Published(); {
@@ -63,7 +64,7 @@ func (h *history) observe(s *decision.Situation, writer writer) (decision.Write,
 	default:
 		s.UnappliedFor = s.Now.Sub(h.unappliedSince)
 	}
-	write, wanted := decision.ShouldWrite(*s)
+	write, wanted := scalewrite.ShouldWrite(*s)
 
 	if s.Now.Sub(h.lastStrike) >= strikeMemory {
 		h.strikes = 0
@@ -86,9 +87,9 @@ func (h *history) wrote(replicas int32) {
 }
 
 // goalOf is where the count belongs. While a Scaler is paused, it is the operator's to set.
-func goalOf(s *decision.Situation) known.Value[int32] {
-	pause, err := decision.PauseOf(s.Scaler)
-	if err != nil || pause != (decision.Pause{}) {
+func goalOf(s *scalewrite.Situation) known.Value[int32] {
+	pause, err := controls.PauseOf(s.Scaler)
+	if err != nil || pause != (controls.Pause{}) {
 		return pause.At
 	}
 	hpa, attached := s.HPA.Get()
@@ -100,7 +101,7 @@ func goalOf(s *decision.Situation) known.Value[int32] {
 
 // isStranger reports whether a writer is neither Weir nor the HPA. An HPA with settings of
 // the user's has reasons of its own, and so is taken for any writer that it could be.
-func isStranger(w writer, s *decision.Situation) bool {
+func isStranger(w writer, s *scalewrite.Situation) bool {
 	if w.isHPA || w.manager == v1alpha1.ControllerName {
 		return false
 	}

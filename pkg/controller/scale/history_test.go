@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-autoscaler/weir/internal/scalewrite"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
-	"github.com/weir-autoscaler/weir/pkg/decision"
 	"github.com/weir-autoscaler/weir/pkg/known"
 	"github.com/weir-autoscaler/weir/pkg/target"
 )
@@ -16,15 +16,15 @@ var hpaWriter = writer{manager: "k3s", throughScale: true, isHPA: true}
 // timeline drives a history as the reconciler does.
 type timeline struct {
 	history
-	decision.Situation
+	scalewrite.Situation
 	lastWriter writer
 	writes     int
 }
 
 func newTimeline(replicas, published int32) *timeline {
-	l := &timeline{Situation: decision.Situation{
+	l := &timeline{Situation: scalewrite.Situation{
 		Now: time.Unix(1_800_000_000, 0), Fresh: true, Replicas: replicas,
-		HPA:    known.Of(decision.HPA{Min: 1, Max: 50, Generated: true}),
+		HPA:    known.Of(scalewrite.HPA{Min: 1, Max: 50, Generated: true}),
 		Scaler: &v1alpha1.Scaler{Spec: v1alpha1.ScalerSpec{MaxReplicas: 50}, Status: v1alpha1.ScalerStatus{Reason: "Idle"}},
 	}}
 	l.publish(published)
@@ -105,7 +105,7 @@ func TestOrdinaryScalingIsNoContest(t *testing.T) {
 		},
 		"the HPA's other metric": func(l *timeline) { l.set(hpaWriter, 30); l.set(hpaWriter, 10) },
 		"an HPA of the user's, under a name not on record": func(l *timeline) {
-			l.HPA = known.Of(decision.HPA{Min: 1, Max: 50})
+			l.HPA = known.Of(scalewrite.HPA{Min: 1, Max: 50})
 			l.set(writer{manager: "vpa-recommender", throughScale: true}, 30)
 			l.set(writer{manager: "vpa-recommender", throughScale: true}, 10)
 		},

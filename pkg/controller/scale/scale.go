@@ -1,5 +1,5 @@
 // Package scale writes a target's /scale where the HPA cannot get there, as
-// decision.ShouldWrite says, and notices when something else keeps writing it too.
+// scalewrite.ShouldWrite says, and notices when something else keeps writing it too.
 // It may import controller-runtime.
 package scale
 
@@ -27,9 +27,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/weir-autoscaler/weir/internal/cause"
+	"github.com/weir-autoscaler/weir/internal/scalewrite"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/controller/view"
-	"github.com/weir-autoscaler/weir/pkg/decision"
 	"github.com/weir-autoscaler/weir/pkg/target"
 )
 
@@ -84,7 +85,7 @@ type memory struct {
 	message    string
 	failed     failures
 	// sleepDelay is why the target still runs, though it is decided to sleep.
-	sleepDelay decision.Problem
+	sleepDelay cause.Cause
 	// left is a target that the Scaler has left, until that has been released.
 	left *leftTarget
 }
@@ -152,7 +153,7 @@ func (r *reconciler) follow(ctx context.Context, scaler *v1alpha1.Scaler, m *mem
 		*m = memory{left: m.left}
 		return 0, r.report(ctx, scaler, m)
 	case unusable != nil:
-		m.failed, m.sleepDelay = failures{}, decision.Problem{}
+		m.failed, m.sleepDelay = failures{}, cause.Cause{}
 		return 0, r.report(ctx, scaler, m) // The hpa controller says what is wrong.
 	case err != nil:
 		return 0, err
@@ -186,7 +187,7 @@ func (r *reconciler) converge(ctx context.Context, snapshot *view.Snapshot, m *m
 	return wait, r.report(ctx, snapshot.Scaler, m)
 }
 
-func (r *reconciler) write(ctx context.Context, snapshot *view.Snapshot, write decision.Write, m *memory) error {
+func (r *reconciler) write(ctx context.Context, snapshot *view.Snapshot, write scalewrite.Write, m *memory) error {
 	scaler, ref := snapshot.Scaler, target.RefOf(snapshot.Scaler)
 	if write.Replicas < snapshot.Replicas {
 		// A cache that lags must not undo a newer decision, which the HPA may have applied.

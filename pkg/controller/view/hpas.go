@@ -14,8 +14,8 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/weir-autoscaler/weir/internal/scalewrite"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
-	"github.com/weir-autoscaler/weir/pkg/decision"
 	"github.com/weir-autoscaler/weir/pkg/known"
 	"github.com/weir-autoscaler/weir/pkg/target"
 )
@@ -134,7 +134,7 @@ func (s *Snapshot) sortHPAs(hpas []autoscalingv2.HorizontalPodAutoscaler) {
 	if own == nil || s.Rival != "" || !readsScaler(own, scaler) {
 		return
 	}
-	hpa := decision.HPA{
+	hpa := scalewrite.HPA{
 		Min: ptr.Deref(own.Spec.MinReplicas, 1), Max: own.Spec.MaxReplicas, Exact: exact(own.Spec.Behavior),
 		Generated: asked.Name == "" && !s.Adopted,
 	}

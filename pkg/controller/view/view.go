@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/weir-autoscaler/weir/internal/decode"
+	"github.com/weir-autoscaler/weir/internal/scalewrite"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
-	"github.com/weir-autoscaler/weir/pkg/decision"
 	"github.com/weir-autoscaler/weir/pkg/shard"
 	"github.com/weir-autoscaler/weir/pkg/target"
 )
@@ -76,7 +76,7 @@ func (v *View) Scaler(ctx context.Context, key client.ObjectKey) (*v1alpha1.Scal
 
 // Snapshot is a Scaler's surroundings at one moment. UnappliedFor is left to the caller.
 type Snapshot struct {
-	decision.Situation
+	scalewrite.Situation
 	Target target.State
 	// Own is the Scaler's HPA, generated or the user's, if it exists and is on the target.
 	Own *autoscalingv2.HorizontalPodAutoscaler
@@ -111,7 +111,7 @@ func (v *View) Look(ctx context.Context, scaler *v1alpha1.Scaler) (Snapshot, err
 	oldZero := owner.State == shard.Live && time.Since(owner.Since) < catchUp &&
 		ptr.Deref(scaler.Status.DesiredReplicas, 1) == 0 && state.Replicas > 0
 	snapshot := Snapshot{Target: state, unsure: owner.State == shard.Unknown || oldZero || v.watches.Stale()}
-	snapshot.Situation = decision.Situation{
+	snapshot.Situation = scalewrite.Situation{
 		Now: time.Now(), Scaler: scaler, Fresh: owner.State == shard.Live && !snapshot.unsure,
 		Replicas: state.Replicas, StatusReplicas: state.StatusReplicas, RollingOut: state.RollingOut,
 	}

@@ -73,3 +73,14 @@ const (
 	// ConditionPoolProblem says what keeps the Scaler's pool from serving it.
 	ConditionPoolProblem = "PoolProblem"
 )
+
+// The values of status.reason that the controller acts on.
+const (
+	ReasonIdle            = "Idle"
+	ReasonBelowActivation = "BelowActivation"
+	ReasonSchedule        = "Schedule"
+	ReasonPaused          = "Paused"
+)
+
+// RuleFallback names the step in status.steps that applies spec.fallback.
+const RuleFallback = "Fallback"

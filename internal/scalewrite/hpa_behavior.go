@@ -1,4 +1,4 @@
-package decision
+package scalewrite
 
 import (
 	"fmt"
@@ -8,6 +8,10 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/utils/ptr"
+
+	"github.com/weir-autoscaler/weir/internal/cause"
+	"github.com/weir-autoscaler/weir/internal/controls"
+	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
 
 // defaultDownWindow is the HPA controller's, for a scaleDown that names no window.
@@ -118,7 +122,7 @@ func (s Situation) BehaviorOverridden(count int32) string {
 
 // followBehavior holds a wake or a sleep to the HPA's behavior. Any other write applies a
 // limit that cannot wait, so it is only given a note.
-func (s Situation) followBehavior(write Write, bounds Bounds) (Write, bool) {
+func (s Situation) followBehavior(write Write, bounds controls.Bounds) (Write, bool) {
 	switch write.Reason {
 	case WriteSleep:
 		plan := s.planSleep()
@@ -195,8 +199,8 @@ func (s Situation) unneededFor(atMinimum bool) time.Duration {
 	if status.LastChangeTime != nil {
 		since = max(since, s.Now.Sub(status.LastChangeTime.Time))
 	}
-	if atMinimum && status.Reason == reasonIdle {
-		since += s.Scaler.Spec.IdleAfter.Or(defaultIdleAfter)
+	if atMinimum && status.Reason == v1alpha1.ReasonIdle {
+		since += controls.IdleAfter(&s.Scaler.Spec)
 	}
 	return since
 }
@@ -206,7 +210,7 @@ func (s Situation) fallingAsleep() bool {
 	if published, ok := s.Published(); !ok || published > 0 || s.Replicas == 0 || s.Scaler.Spec.DryRun {
 		return false
 	}
-	bounds, pause, err := ControlsAt(s.Scaler, s.Now)
+	bounds, pause, err := controls.At(s.Scaler, s.Now)
 	if err != nil || pause.Down {
 		return false
 	}
@@ -218,12 +222,12 @@ func (s Situation) fallingAsleep() bool {
 func (s Situation) sleepsSlowly() bool { return s.fallingAsleep() && s.planSleep().replicas > 0 }
 
 // SleepDelay says why a target that is decided to sleep still runs, if the HPA's behavior is the cause.
-func (s Situation) SleepDelay() (why Problem, delayed bool) {
+func (s Situation) SleepDelay() (why cause.Cause, delayed bool) {
 	switch {
 	case !s.sleepsSlowly():
-		return Problem{}, false
+		return cause.Cause{}, false
 	case s.scalingLimits(false).disabled:
-		return Problem{"ScaleDownDisabled", fmt.Sprintf("no replica is needed, but the selectPolicy of %s is Disabled; change that to let the workload sleep", s.limitsName(false))}, true
+		return cause.New("ScaleDownDisabled", fmt.Sprintf("no replica is needed, but the selectPolicy of %s is Disabled; change that to let the workload sleep", s.limitsName(false))), true
 	}
-	return Problem{"ScaleDownLimited", fmt.Sprintf("no replica is needed, and the count falls to 0 as fast as %s allows; loosen that to sleep sooner", s.limitsName(false))}, true
+	return cause.New("ScaleDownLimited", fmt.Sprintf("no replica is needed, and the count falls to 0 as fast as %s allows; loosen that to sleep sooner", s.limitsName(false))), true
 }

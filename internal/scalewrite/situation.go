@@ -1,10 +1,13 @@
-package decision
+// Package scalewrite says when the controller writes a replica count itself, which bounds the generated
+// HPA gets, and what a member claims of its pool. It goes by the published status alone. It is pure.
+package scalewrite
 
 import (
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
+	"github.com/weir-autoscaler/weir/internal/controls"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/known"
 )
@@ -12,8 +15,6 @@ import (
 const (
 	// hpaPatience is a little over one sync of the HPA controller.
 	hpaPatience = 20 * time.Second
-	// fallbackAfterUnset repeats the schema's default, for objects that no server has seen.
-	fallbackAfterUnset = time.Minute
 )
 
 // Situation is what the controller knows of one Scaler.
@@ -69,7 +70,7 @@ func (s Situation) RecheckAfter() known.Value[time.Duration] {
 			soonest = known.Of(min(wait, soonest.Or(wait)))
 		}
 	}
-	if change, ok := nextBoundsChange(&s.Scaler.Spec, s.Now).Get(); ok {
+	if change, ok := controls.NextBoundsChange(&s.Scaler.Spec, s.Now).Get(); ok {
 		consider(change.Sub(s.Now))
 	}
 	if published, ok := s.Published(); ok {
@@ -82,7 +83,7 @@ func (s Situation) RecheckAfter() known.Value[time.Duration] {
 		return soonest
 	}
 	if fallback := s.Scaler.Spec.Fallback; fallback != nil {
-		consider(fallback.After.Or(fallbackAfterUnset) - s.StaleFor)
+		consider(controls.FallbackAfter(fallback) - s.StaleFor)
 	}
 	if step := s.holdLiftStep(); s.Scaler.Status.Hold != nil && s.StaleFor/step < holdLiftSteps {
 		consider(step - s.StaleFor%step)
@@ -92,14 +93,14 @@ func (s Situation) RecheckAfter() known.Value[time.Duration] {
 
 // fallbackFloor is the fallback's count once no adapter has decided for long enough,
 // else 0. While one decides, it applies the fallback itself.
-func (s Situation) fallbackFloor(bounds Bounds) int32 {
-	return min(s.fallbackWant(bounds), poolLimit(s.Scaler, s.Replicas).Or(bounds.Max))
+func (s Situation) fallbackFloor(bounds controls.Bounds) int32 {
+	return min(s.fallbackWant(bounds), controls.PoolLimit(s.Scaler, s.Replicas).Or(bounds.Max))
 }
 
 // fallbackWant is fallbackFloor before any pool has its say.
-func (s Situation) fallbackWant(bounds Bounds) int32 {
+func (s Situation) fallbackWant(bounds controls.Bounds) int32 {
 	fallback := s.Scaler.Spec.Fallback
-	if _, ok := s.Published(); ok || fallback == nil || s.StaleFor < fallback.After.Or(fallbackAfterUnset) {
+	if _, ok := s.Published(); ok || fallback == nil || s.StaleFor < controls.FallbackAfter(fallback) {
 		return 0
 	}
 	return min(fallback.Replicas, bounds.Max)

@@ -1,4 +1,4 @@
-package decision
+package controls
 
 import (
 	"errors"

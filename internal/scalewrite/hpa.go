@@ -1,6 +1,10 @@
-package decision
+package scalewrite
 
-import "time"
+import (
+	"time"
+
+	"github.com/weir-autoscaler/weir/internal/controls"
+)
 
 // holdLiftSteps doublings take any hold past the largest maxReplicas.
 const holdLiftSteps = 17
@@ -14,7 +18,7 @@ func HPABounds(s Situation) (lowest, highest int32) {
 }
 
 func (s Situation) hpaRange() (lowest, highest int32) {
-	bounds, pause, _ := ControlsAt(s.Scaler, s.Now) // The adapter reports a bad setting.
+	bounds, pause, _ := controls.At(s.Scaler, s.Now) // The adapter reports a bad setting.
 	if count, ok := pause.At.Get(); ok {
 		return count, count
 	}
@@ -44,7 +48,7 @@ func (s Situation) grantCap(limit int32) int32 {
 	if s.Replicas == 0 && !s.wakeAwaitsHPA() {
 		return limit
 	}
-	return poolLimit(s.Scaler, s.Replicas).Or(limit)
+	return controls.PoolLimit(s.Scaler, s.Replicas).Or(limit)
 }
 
 // wakeAwaitsHPA is the exception, for a member whose HPA has a metric of the user's:

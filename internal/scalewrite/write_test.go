@@ -1,4 +1,4 @@
-package decision
+package scalewrite
 
 import (
 	"math/rand"

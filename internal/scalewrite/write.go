@@ -1,9 +1,10 @@
-package decision
+package scalewrite
 
 import (
 	"fmt"
 	"slices"
 
+	"github.com/weir-autoscaler/weir/internal/controls"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
 
@@ -31,7 +32,7 @@ const (
 // ShouldWrite says whether the controller should write the replica count. Between 1
 // and the maximum that is the HPA's job, so it writes only where the HPA cannot get.
 func ShouldWrite(s Situation) (Write, bool) {
-	bounds, pause, err := ControlsAt(s.Scaler, s.Now)
+	bounds, pause, err := controls.At(s.Scaler, s.Now)
 	if err != nil || s.Scaler.Spec.DryRun {
 		return Write{}, false
 	}
@@ -55,7 +56,7 @@ func ShouldWrite(s Situation) (Write, bool) {
 	return s.followBehavior(write, bounds)
 }
 
-func (s Situation) proposeWrite(bounds Bounds, pause Pause) (Write, bool) {
+func (s Situation) proposeWrite(bounds controls.Bounds, pause controls.Pause) (Write, bool) {
 	write, ok := s.proposeCount(bounds, pause)
 	if hpa, _ := s.HPA.Get(); !ok || !hpa.Independent || write.Replicas == 0 || write.Reason == WriteFallback {
 		return write, ok
@@ -68,18 +69,18 @@ func (s Situation) proposeWrite(bounds Bounds, pause Pause) (Write, bool) {
 	return write, s.Replicas == 0
 }
 
-func (s Situation) proposeCount(bounds Bounds, pause Pause) (Write, bool) {
+func (s Situation) proposeCount(bounds controls.Bounds, pause controls.Pause) (Write, bool) {
 	if count, ok := pause.At.Get(); ok {
 		return Write{count, WritePaused, "the paused annotation asks for this count"}, true
 	}
 	published, ok := s.Published()
 	status := &s.Scaler.Status
 	// Annotations have no generation: a count that a pause set may have outlived it.
-	if !ok || status.Reason == reasonPaused {
+	if !ok || status.Reason == v1alpha1.ReasonPaused {
 		return s.raiseToFloor(bounds)
 	}
 	// A grant may have fallen since the decision, and the room be another's by now.
-	limit, pooled := poolLimit(s.Scaler, s.Replicas).Get()
+	limit, pooled := controls.PoolLimit(s.Scaler, s.Replicas).Get()
 	if pooled {
 		published = min(published, max(limit, s.Replicas))
 	}
@@ -121,7 +122,7 @@ func (s Situation) proposeCount(bounds Bounds, pause Pause) (Write, bool) {
 }
 
 // raiseToFloor is all that may be done with no decision to go by.
-func (s Situation) raiseToFloor(bounds Bounds) (Write, bool) {
+func (s Situation) raiseToFloor(bounds controls.Bounds) (Write, bool) {
 	write := Write{bounds.Min, WriteBounds, fmt.Sprintf("the minimum is %d", bounds.Min)}
 	if floor := s.fallbackFloor(bounds); floor > bounds.Min {
 		write = Write{floor, WriteFallback, "no adapter is deciding for this Scaler, so spec.fallback applies"}
@@ -130,13 +131,13 @@ func (s Situation) raiseToFloor(bounds Bounds) (Write, bool) {
 }
 
 func fallsBack(status *v1alpha1.ScalerStatus) bool {
-	return slices.ContainsFunc(status.Steps, func(step v1alpha1.Step) bool { return step.Rule == ruleFallback })
+	return slices.ContainsFunc(status.Steps, func(step v1alpha1.Step) bool { return step.Rule == v1alpha1.RuleFallback })
 }
 
 // deliberateZero tells a decision to sleep from a zero that only repeats what the
 // adapter last saw, which must not undo a manual scale-up during an outage.
-func deliberateZero(reason string, bounds Bounds) bool {
-	return reason == reasonIdle || reason == reasonBelowActivation || reason == reasonSchedule && bounds.Max == 0
+func deliberateZero(reason string, bounds controls.Bounds) bool {
+	return reason == v1alpha1.ReasonIdle || reason == v1alpha1.ReasonBelowActivation || reason == v1alpha1.ReasonSchedule && bounds.Max == 0
 }
 
 // scalesDirectly says whether the HPA is bound to agree with the published count.

@@ -1,6 +1,10 @@
-package decision
+package scalewrite
 
-import "time"
+import (
+	"time"
+
+	"github.com/weir-autoscaler/weir/internal/controls"
+)
 
 // wantOutlives is how long a want stands with no adapter behind it, so that a handover,
 // a restart or an edit moves no room.
@@ -13,7 +17,7 @@ type Claim struct{ Min, Want, Max int32 }
 // PoolClaim returns a member's claim. bound counts its pods that have a node, and hpaAsks
 // is the count that its HPA's other metrics call for.
 func (s Situation) PoolClaim(bound, hpaAsks int32) Claim {
-	bounds, pause, _ := ControlsAt(s.Scaler, s.Now) // The adapter reports a bad setting.
+	bounds, pause, _ := controls.At(s.Scaler, s.Now) // The adapter reports a bad setting.
 	if count, ok := pause.At.Get(); ok {
 		return Claim{count, count, count}
 	}
@@ -40,7 +44,7 @@ func (s Situation) PoolClaim(bound, hpaAsks int32) Claim {
 	return claim
 }
 
-func (s Situation) want(bounds Bounds, hpaAsks int32) (want int32, decided bool) {
+func (s Situation) want(bounds controls.Bounds, hpaAsks int32) (want int32, decided bool) {
 	wanted := s.Scaler.Status.WantedReplicas
 	if _, ok := s.Published(); !ok || wanted == nil {
 		want = max(s.Replicas, s.fallbackWant(bounds))
@@ -54,7 +58,7 @@ func (s Situation) want(bounds Bounds, hpaAsks int32) (want int32, decided bool)
 		return *wanted, true
 	}
 	// An HPA with settings of the user's shrinks in its own time, and may grow on its own.
-	lingering := min(s.Replicas, poolLimit(s.Scaler, s.Replicas).Or(0))
+	lingering := min(s.Replicas, controls.PoolLimit(s.Scaler, s.Replicas).Or(0))
 	if *wanted == 0 {
 		return lingering, true
 	}

@@ -1,4 +1,4 @@
-package decision
+package scalewrite
 
 import (
 	"slices"
@@ -124,7 +124,7 @@ func TestAPoolDoesNotPromiseTheRoomOfAMemberThatSleepsSlowly(t *testing.T) {
 func TestAnHPAOnAnotherFigureIsOnlyWokenAndPutToSleep(t *testing.T) {
 	const nothing = -1
 	failing := sceneOf(2, 5).onPending()
-	failing.Scaler.Status.Steps = []v1alpha1.Step{{Rule: ruleFallback}}
+	failing.Scaler.Status.Steps = []v1alpha1.Step{{Rule: v1alpha1.RuleFallback}}
 	for name, c := range map[string]struct {
 		scene
 		write int32

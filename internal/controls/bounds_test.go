@@ -1,4 +1,4 @@
-package decision
+package controls
 
 import (
 	"math/rand"
@@ -65,7 +65,7 @@ func TestScheduleEdges(t *testing.T) {
 				edge := mustInstant(t, text)
 				for ; now.Before(edge); now = now.Add(time.Minute) {
 					expectOpen(now, i%2 == 1)
-					if next, _ := nextBoundsChange(spec, now).Get(); !next.Equal(edge) {
+					if next, _ := NextBoundsChange(spec, now).Get(); !next.Equal(edge) {
 						t.Fatalf("at %s the next change is %s, want %s", now, next, edge)
 					}
 				}
@@ -137,7 +137,7 @@ func TestBadSchedulesNameTheCause(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), `schedule "busy"`) {
 			t.Errorf("%+v: got %v", c, err)
 		}
-		if nextBoundsChange(spec, time.Unix(0, 0)).Known() {
+		if NextBoundsChange(spec, time.Unix(0, 0)).Known() {
 			t.Errorf("%+v has a next change", c)
 		}
 	}

@@ -1,4 +1,4 @@
-package decision
+package controls
 
 import (
 	"time"
@@ -39,9 +39,9 @@ func BoundsAt(spec *v1alpha1.ScalerSpec, now time.Time) (Bounds, error) {
 	return bounds, nil
 }
 
-// nextBoundsChange returns the first moment after now at which BoundsAt may answer
+// NextBoundsChange returns the first moment after now at which BoundsAt may answer
 // differently. It is unknown without schedules, or with a bad one.
-func nextBoundsChange(spec *v1alpha1.ScalerSpec, now time.Time) known.Value[time.Time] {
+func NextBoundsChange(spec *v1alpha1.ScalerSpec, now time.Time) known.Value[time.Time] {
 	var next known.Value[time.Time]
 	for i := range spec.Schedules {
 		window, err := parseSchedule(&spec.Schedules[i])
