@@ -114,6 +114,10 @@ linters:
     rules:
       - linters: [forbidigo]
         path-except: ^(pkg/(known|signal|policy|decision|pipeline|pool|simulate)|internal/(cause|controls|scalewrite))/
+      # Deprecated names are what this package tests.
+      - linters: [staticcheck]
+        path: ^test/released/
+        text: SA1019
       # The test harness exists to start programs and read files that it is told of.
       - linters: [gosec]
         path: (^test/|^hack/|_test\.go$)
