@@ -88,6 +88,22 @@ func TestTheGeneratedHPAIsMendedAndGoesWithItsScaler(t *testing.T) {
 	app.StaysAt(5, 2*fixture.HPAPeriod)
 }
 
+func TestAnOrphanedHPAIsReplaced(t *testing.T) {
+	f := fixture.New(t)
+	app := f.NewApp("resize")
+	heir := app.Scaler.DeepCopy()
+	runningAt(app, 2)
+	f.Kubectl("delete", "scaler", app.Name, "--cascade=orphan")
+	f.Check(fixture.Equal(len(listHPAs(f)), 1))
+
+	heir.Name, app.Scaler = "heir", heir
+	f.Create(heir)
+	app.AwaitCondition(v1alpha1.ConditionReady, metav1.ConditionTrue, "GeneratedHPA", "weir-heir-")
+	app.HoldAt(4)
+	app.AwaitReplicas(4)
+	f.Check(fixture.Equal(len(listHPAs(f)), 1))
+}
+
 func TestTheUsersHPAIsChecked(t *testing.T) {
 	f := fixture.New(t)
 	app := runningAt(f.NewApp("resize"), 2)

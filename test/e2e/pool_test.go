@@ -131,6 +131,7 @@ func TestAJobFillsAPoolAndReleasesItsShareWhileSuspended(t *testing.T) {
 	patchJob(`{"spec":{"suspend":true}}`)
 	awaitPods(0)
 	train.AwaitCondition(v1alpha1.ConditionLimited, metav1.ConditionTrue, "JobStopped")
+	train.AwaitCondition(v1alpha1.ConditionReady, metav1.ConditionFalse, "JobSuspended")
 	patchJob(`{"spec":{"suspend":false}}`)
 	awaitPods(4)
 	patchJob(`{"spec":{"activeDeadlineSeconds":1}}`)

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/klog/v2"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -90,6 +91,12 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	case apierrors.IsInternalError(err) || apierrors.IsTimeout(err) || errors.Is(err, context.DeadlineExceeded):
 		// This is how a webhook that is down or slow shows. It may pass, so it is tried again soon.
 		result = detached(reasonHPAWriteFailed, "the generated HPA cannot be written; check the API server and its admission webhooks: %v", err)
+		last := ptr.Deref(scaler.Status.Target, v1alpha1.TargetStatus{})
+		if said := meta.FindStatusCondition(last.Conditions, v1alpha1.ConditionAttached); said != nil && said.Reason == result.reason {
+			// A network error differs each time, and each new message would bring a try at once.
+			result.message = said.Message
+		}
+		result.hpa = last.HPA
 		return view.Outcome(0, errors.Join(err, r.report(ctx, scaler, result)))
 	case err != nil:
 		return view.Outcome(0, err)

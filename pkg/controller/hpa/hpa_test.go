@@ -74,7 +74,20 @@ func TestUpToDate(t *testing.T) {
 	}
 }
 
+func TestBoundsThatAdmissionAltersAreReported(t *testing.T) {
+	scaler := newScaler(nil)
+	stored, wanted := mustGenerate(t, scaler), mustGenerate(t, scaler)
+	if got := judgeGenerated(scaler, registration.External, stored, wanted); got.override != "" {
+		t.Errorf("got %+v", got)
+	}
+	stored.Spec.MinReplicas = new(int32(2))
+	if got := judgeGenerated(scaler, registration.External, stored, wanted); got.overrideReason != "HPAAltered" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestJudgeUserHPA(t *testing.T) {
+	onPending := func(h *autoscaler) { h.Spec.Metrics[0].External.Metric.Name = v1alpha1.MetricPending }
 	addMetric := func(h *autoscaler) { h.Spec.Metrics = append(h.Spec.Metrics, autoscalingv2.MetricSpec{}) }
 	for name, c := range map[string]struct {
 		edit                     func(*autoscaler)
@@ -86,6 +99,9 @@ func TestJudgeUserHPA(t *testing.T) {
 		"another Scaler as an object": {func(h *autoscaler) { h.Spec.Metrics[0] = desiredReplicasMetric("crop", registration.Custom) }, "false", reasonHPAWrongMetric, ""},
 		"no selector":                 {func(h *autoscaler) { h.Spec.Metrics[0].External.Metric.Selector = nil }, "false", reasonHPAWrongMetric, ""},
 		"half the count":              {func(h *autoscaler) { h.Spec.Metrics[0].External.Target.AverageValue = new(resource.MustParse("2")) }, "false", reasonHPAWrongMetric, ""},
+		"on pending":                  {onPending, "false", reasonUserHPAOwnCount, ""},
+		"on pending, and paused":      {onPending, "true", reasonUserHPAOwnCount, "the paused annotation"},
+		"on pending, and paused at 0": {onPending, "0", reasonUserHPAOwnCount, ""},
 		"no behavior":                 {func(h *autoscaler) { h.Spec.Behavior = nil }, "false", reasonUserHPA, "no behavior"},
 		"another metric":              {addMetric, "false", reasonUserHPA, ""},
 		"and a pause":                 {addMetric, "up", reasonUserHPA, "another metric"},

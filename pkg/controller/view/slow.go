@@ -11,6 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/weir-autoscaler/weir/internal/liveness"
 )
 
 const (
@@ -86,6 +88,7 @@ func (g *slowGuard) Reconcile(ctx context.Context, request reconcile.Request) (r
 func (g *slowGuard) run(logger klog.Logger, request reconcile.Request) (ended reconciled) {
 	ctx, cancel := context.WithTimeout(klog.NewContext(g.lifetime, logger), g.timeout)
 	defer cancel()
+	defer liveness.Time(ctx, "the reconcile of "+request.String())()
 	began := time.Now()
 	defer func() {
 		// The controller recovers only from a panic in its own goroutine.

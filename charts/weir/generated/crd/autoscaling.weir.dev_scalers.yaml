@@ -144,7 +144,7 @@ spec:
                   behavior:
                     description: |-
                       Behavior replaces, direction by direction, that of the generated HPA, which
-                      otherwise applies each count at once.
+                      otherwise applies each count at once. A wake and a sleep keep to it too.
                     properties:
                       scaleDown:
                         description: |-
@@ -792,8 +792,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   name:
                     description: |-
-                      Name is an HPA of yours that scales the target on the desired-replicas metric.
-                      Weir then generates none, and never edits yours.
+                      Name is an HPA of yours that scales the target on the desired-replicas metric,
+                      or on a figure such as pending. Weir then generates none, and never edits yours.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
@@ -2316,7 +2316,7 @@ spec:
                                   time:
                                     description: Time is when it began.
                                     format: date-time
-                                    pattern: ^[1-8][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
+                                    pattern: ^((0999|[1-9][0-9]{3})-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?Z|[1-8][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                                     type: string
                                 required:
                                 - messages

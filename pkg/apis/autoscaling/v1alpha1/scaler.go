@@ -157,8 +157,8 @@ type TargetRef struct {
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.name) || !(has(self.metrics) || has(self.behavior))",message="Weir never edits your own HPA: with name set, put metrics and behavior on that HPA"
 type HPA struct {
-	// Name is an HPA of yours that scales the target on the desired-replicas metric.
-	// Weir then generates none, and never edits yours.
+	// Name is an HPA of yours that scales the target on the desired-replicas metric,
+	// or on a figure such as pending. Weir then generates none, and never edits yours.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	// +optional
@@ -169,7 +169,7 @@ type HPA struct {
 	// +optional
 	Metrics []autoscalingv2.MetricSpec `json:"metrics,omitempty"`
 	// Behavior replaces, direction by direction, that of the generated HPA, which
-	// otherwise applies each count at once.
+	// otherwise applies each count at once. A wake and a sleep keep to it too.
 	// +optional
 	Behavior *autoscalingv2.HorizontalPodAutoscalerBehavior `json:"behavior,omitempty"`
 }
