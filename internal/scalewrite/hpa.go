@@ -57,8 +57,8 @@ func (s Situation) wakeAwaitsHPA() bool {
 	return s.Scaler.Spec.Pool != nil && addsMetrics(&s.Scaler.Spec)
 }
 
-// holdCap is the limit that back pressure sets. One that no adapter stands behind
-// lowers nothing, and doubles each start-up time until it is gone.
+// holdCap is the limit that back pressure sets. If every adapter is down, the limit lowers nothing and is released
+// step by step. Held at 3 with a 10 s start-up, a stage may run 6 after 10 s and 12 after 20 s.
 func (s Situation) holdCap(limit int32) int32 {
 	hold := s.Scaler.Status.Hold
 	if hold == nil {
@@ -88,11 +88,11 @@ func (s Situation) bandGuard(limit int32) (floor, ceiling int32) {
 	least, most := s.countsReached(decided)
 	gap := int64(decided) - int64(s.StatusReplicas)
 	inBand := 10*max(gap, -gap) <= int64(s.StatusReplicas)
-	// The floor lowers nothing, and so outlasts a doubt about the decision.
+	// The floor can only keep pods running, so it stays even while the decision is stale.
 	if inBand && s.StatusReplicas < most {
 		floor = min(decided, most)
 	}
-	// With a metric of the user's there is no telling creep from demand.
+	// If the HPA has a metric of the user's, a rise may be real demand and not the effect of surge pods.
 	if _, fresh := s.Published(); fresh && (s.RollingOut || inBand && s.StatusReplicas > least) && !addsMetrics(&s.Scaler.Spec) {
 		return floor, min(max(decided, least), limit)
 	}

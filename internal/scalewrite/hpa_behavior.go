@@ -176,7 +176,7 @@ func (s Situation) planSleep() sleepPlan {
 	windowLeft, periodLeft := limits.window-s.unneededFor(atMinimum), limits.period()-s.UnappliedFor
 	if lowest > 0 && !atMinimum {
 		// The step is the HPA's, unless another of its metrics keeps it from coming down.
-		windowLeft, periodLeft = windowLeft+hpaPatience, periodLeft+hpaPatience
+		windowLeft, periodLeft = windowLeft+hpaSyncTimeout, periodLeft+hpaSyncTimeout
 	}
 	if limits.step(math.MaxInt32) >= math.MaxInt32 {
 		periodLeft = 0 // However many pods went lately, all may go.

@@ -6,9 +6,9 @@ import (
 	"github.com/weir-autoscaler/weir/internal/controls"
 )
 
-// wantOutlives is how long a want stands with no adapter behind it, so that a handover,
-// a restart or an edit moves no room.
-const wantOutlives = 20 * time.Second
+// staleWantTTL is how long a member keeps its claim while no adapter decides for it. A handover, a restart or an
+// edit then gives no room to other members.
+const staleWantTTL = 20 * time.Second
 
 // Claim is what a member asks of its pool. Min is granted whatever the room, and Max is
 // the bound that it stays within.
@@ -48,7 +48,7 @@ func (s Situation) want(bounds controls.Bounds, hpaAsks int32) (want int32, deci
 	wanted := s.Scaler.Status.WantedReplicas
 	if _, ok := s.Published(); !ok || wanted == nil {
 		want = max(s.Replicas, s.fallbackWant(bounds))
-		if wanted != nil && s.StaleFor < wantOutlives {
+		if wanted != nil && s.StaleFor < staleWantTTL {
 			want = max(want, *wanted)
 		}
 		return want, false

@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	// hpaPatience is a little over one sync of the HPA controller.
-	hpaPatience = 20 * time.Second
+	// hpaSyncTimeout is how long the HPA gets to apply a count. It is a little over the HPA controller's 15 s sync
+	// period.
+	hpaSyncTimeout = 20 * time.Second
 )
 
 // Situation is what the controller knows of one Scaler.
@@ -75,7 +76,7 @@ func (s Situation) RecheckAfter() known.Value[time.Duration] {
 	}
 	if published, ok := s.Published(); ok {
 		if published != s.Replicas {
-			consider(hpaPatience - s.UnappliedFor)
+			consider(hpaSyncTimeout - s.UnappliedFor)
 		}
 		if s.fallingAsleep() {
 			consider(s.planSleep().wait)
@@ -97,7 +98,7 @@ func (s Situation) fallbackFloor(bounds controls.Bounds) int32 {
 	return min(s.fallbackWant(bounds), controls.PoolLimit(s.Scaler, s.Replicas).Or(bounds.Max))
 }
 
-// fallbackWant is fallbackFloor before any pool has its say.
+// fallbackWant is fallbackFloor before a pool's grant limits it.
 func (s Situation) fallbackWant(bounds controls.Bounds) int32 {
 	fallback := s.Scaler.Spec.Fallback
 	if _, ok := s.Published(); ok || fallback == nil || s.StaleFor < controls.FallbackAfter(fallback) {

@@ -45,7 +45,7 @@ func ShouldWrite(s Situation) (Write, bool) {
 		return Write{}, false
 	}
 	write.Replicas, ok = s.withinHPA(write.Replicas)
-	// A user's HPA may have bent the count to where it is, or past that.
+	// Clamping to the user's HPA may have cancelled the change, or reversed it.
 	if !ok || write.Replicas == s.Replicas || grows != (write.Replicas > s.Replicas) {
 		return Write{}, false
 	}
@@ -75,7 +75,8 @@ func (s Situation) proposeCount(bounds controls.Bounds, pause controls.Pause) (W
 	}
 	published, ok := s.Published()
 	status := &s.Scaler.Status
-	// Annotations have no generation: a count that a pause set may have outlived it.
+	// Removing the paused annotation does not change the generation, so a published count from a pause may be out
+	// of date.
 	if !ok || status.Reason == v1alpha1.ReasonPaused {
 		return s.raiseToFloor(bounds)
 	}
@@ -115,8 +116,8 @@ func (s Situation) proposeCount(bounds controls.Bounds, pause controls.Pause) (W
 		return Write{count, WriteUrgent, status.Message}, true
 	case s.Replicas < bounds.Min || s.Replicas > bounds.Max:
 		return Write{count, WriteBounds, fmt.Sprintf("the bounds are %d to %d", bounds.Min, bounds.Max)}, true
-	case s.UnappliedFor >= hpaPatience && !s.RollingOut:
-		return Write{count, WriteUnapplied, fmt.Sprintf("the HPA has not applied this count in %s", hpaPatience)}, true
+	case s.UnappliedFor >= hpaSyncTimeout && !s.RollingOut:
+		return Write{count, WriteUnapplied, fmt.Sprintf("the HPA has not applied this count in %s", hpaSyncTimeout)}, true
 	}
 	return Write{}, false
 }
@@ -159,12 +160,13 @@ func (s Situation) withinHPA(count int32) (int32, bool) {
 	case s.Scaler.Spec.ScaleTargetRef.IsJob():
 		return count, true
 	case !attached:
-		// Whoever else scales the target cannot wake it, and the rest is theirs.
+		// With no HPA of this Scaler's, something else scales the target. It cannot wake the target from zero, so
+		// only that is done here.
 		return count, s.Replicas == 0
 	case count == 0:
 		return 0, true
 	case hpa.Generated:
-		// Its bounds are about to follow. Only a wake is in too much of a hurry to wait.
+		// The generated HPA's bounds will be updated shortly. Only a wake is written before that.
 		return count, s.Replicas == 0 && !s.wakeAwaitsHPA() || hpa.Min <= count && count <= hpa.Max
 	}
 	return min(max(count, hpa.Min), hpa.Max), true

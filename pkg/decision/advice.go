@@ -48,7 +48,7 @@ func (r *round) advice() []cause.Cause {
 		if s.state.InFlight > 0 && !s.state.ServiceTime.Known() && !s.onlyLeftovers() {
 			length = s.state.Unfinished
 		}
-		if grace, ok := r.target.GracePeriod.Get(); ok && length > max(grace, time.Second) {
+		if grace, ok := r.workload.GracePeriod.Get(); ok && length > max(grace, time.Second) {
 			add("WorkOutlastsGracePeriod", fmt.Sprintf("messages take longer than the terminationGracePeriodSeconds of %.0f, so a scale-down can cut one short; raise it", grace.Seconds()))
 		}
 		if s.spec.Policy.BufferSpace != nil && !s.state.Buffer.Known() {

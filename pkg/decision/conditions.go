@@ -180,8 +180,8 @@ func (c *conditionSet) backPressure() {
 	} else {
 		c.set(v1alpha1.ConditionHeld, metav1.ConditionFalse, cause.New("NoFullBuffer", "no buffer downstream is known to be full"))
 	}
-	if blind := c.Pressure.Blind; len(blind) > 0 {
-		c.set(v1alpha1.ConditionDownstreamVisible, metav1.ConditionFalse, cause.New("BufferUnseen", strings.Join(blind, ". ")))
+	if inFlightUnseen := c.Pressure.Blind; len(inFlightUnseen) > 0 {
+		c.set(v1alpha1.ConditionDownstreamVisible, metav1.ConditionFalse, cause.New("BufferUnseen", strings.Join(inFlightUnseen, ". ")))
 	} else {
 		c.set(v1alpha1.ConditionDownstreamVisible, metav1.ConditionTrue, cause.New("BuffersSeen", "every buffer that this stage follows can be seen"))
 	}

@@ -15,7 +15,7 @@ import (
 // deadlineMet is True only if every source proves it.
 func (c *conditionSet) deadlineMet() {
 	var late, doubts []cause.Cause
-	var applies, unread, failing, blind bool
+	var applies, unread, failing, inFlightUnseen bool
 	for _, s := range c.sources {
 		deadline, ok := policy.Deadline(s.spec.Policy)
 		if !ok {
@@ -34,7 +34,7 @@ func (c *conditionSet) deadlineMet() {
 			if doubt, ok := s.doubtAboutWait(maxWait).Get(); ok {
 				doubts = append(doubts, cause.New(doubt.Reason, c.about(s, doubt.Message)))
 			}
-			blind = blind || !s.reading.InFlight.Known() && !s.reading.WaitingIncludesInFlight
+			inFlightUnseen = inFlightUnseen || !s.reading.InFlight.Known() && !s.reading.WaitingIncludesInFlight
 		}
 	}
 	const kind = v1alpha1.ConditionDeadlineMet
@@ -49,7 +49,7 @@ func (c *conditionSet) deadlineMet() {
 		if !c.carryOver(kind) {
 			c.set(kind, metav1.ConditionUnknown, unseen)
 		}
-	case blind:
+	case inFlightUnseen:
 		c.set(kind, metav1.ConditionTrue, cause.New("OnTime", "no message has waited in the queue for longer than maxWait; a wait inside a pod cannot be seen"))
 	default:
 		c.set(kind, metav1.ConditionTrue, cause.New("OnTime", "no message has waited longer than maxWait"))

@@ -66,7 +66,7 @@ func (d *Decider) Observe(at time.Time, in Input, sourceName string, reading sou
 	d.follow(at, in)
 	if i := slices.IndexFunc(d.sources, func(s *sourceState) bool { return s.spec.Name == sourceName }); i >= 0 {
 		reading, err = d.emptyIfNotCreated(d.sources[i], reading, err)
-		d.sources[i].observe(at, d.surroundings(in), reading, err)
+		d.sources[i].observe(at, d.sizingContext(in), reading, err)
 	}
 }
 
@@ -93,14 +93,15 @@ func (d *Decider) Decide(now time.Time, in Input) v1alpha1.ScalerStatus {
 		s.expire(r.now)
 	}
 	if target, ok := in.Target.Get(); ok && !in.Problem.Known() {
-		r.target = target
+		r.workload = target
 		r.decide()
 	}
 	d.last = r.status()
 	return *d.last.DeepCopy()
 }
 
-// follow catches up with the clock, the spec, the relearn annotation and the pods.
+// follow updates the Decider from the clock, the spec, the relearn annotation and the pods. It returns a time that
+// never goes back.
 func (d *Decider) follow(wallNow time.Time, in Input) time.Time {
 	if wallNow.After(d.latest) {
 		d.latest = wallNow
@@ -125,14 +126,14 @@ func (d *Decider) follow(wallNow time.Time, in Input) time.Time {
 	if target, ok := in.Target.Get(); ok {
 		d.startup.Observe(wallNow, target.Pods)
 		live, ready := target.Pods.Live(), target.Pods.Ready()
-		d.noneReadySince = holdingSince(d.noneReadySince, now, live > 0 && ready == 0)
-		d.shortSince = holdingSince(d.shortSince, now, int32(len(target.Pods)) < target.Replicas && ready == live)
+		d.noneReadySince = trueSince(d.noneReadySince, now, live > 0 && ready == 0)
+		d.shortSince = trueSince(d.shortSince, now, int32(len(target.Pods)) < target.Replicas && ready == live)
 	}
 	return now
 }
 
-// holdingSince keeps the moment at which something began, for as long as it holds.
-func holdingSince(since known.Value[time.Time], now time.Time, holds bool) known.Value[time.Time] {
+// trueSince returns the time since which a condition has held, or unknown if it does not hold now.
+func trueSince(since known.Value[time.Time], now time.Time, holds bool) known.Value[time.Time] {
 	if !holds {
 		return known.Value[time.Time]{}
 	}
@@ -165,7 +166,7 @@ func (d *Decider) followSpec(now time.Time, in Input) {
 			d.sources = append(d.sources, newSourceState(now, spec, sourceStatus(&d.last, spec.Name)))
 			continue
 		}
-		before[i].respecify(now, spec, d.surroundings(in))
+		before[i].updateSpec(now, spec, d.sizingContext(in))
 		if d.dryRun && !in.Scaler.Spec.DryRun && before[i].readable {
 			// Weir takes over a count that another has set, and like a new owner keeps it for a window.
 			before[i].since = now
@@ -175,9 +176,9 @@ func (d *Decider) followSpec(now time.Time, in Input) {
 	d.generation, d.dryRun = known.Of(in.Scaler.Generation), in.Scaler.Spec.DryRun
 }
 
-func (d *Decider) surroundings(in Input) surroundings {
+func (d *Decider) sizingContext(in Input) sizingContext {
 	target, seen := in.Target.Get()
-	return surroundings{
+	return sizingContext{
 		fleet: target.Pods, fleetSeen: seen,
 		blocked: in.Pressure.Full.Known(), startup: d.startupTime(&in.Scaler.Spec), startupAssumed: !d.startup.Estimate().Known(),
 	}

@@ -15,9 +15,9 @@ import (
 const (
 	// figuresEvery is the least time between writes that only refresh the figures.
 	figuresEvery = 15 * time.Second
-	// newsEvery is the least time before a decrease or a changed condition is written. It
-	// is shorter because each second that a decrease waits is paid for in idle pods.
-	newsEvery = 3 * time.Second
+	// changesEvery is the least time before a decrease or a changed condition is written. It is shorter because
+	// idle pods keep running while a decrease waits.
+	changesEvery = 3 * time.Second
 )
 
 // Due says whether next should be written now. What makes a workload grow or stop is
@@ -30,13 +30,13 @@ func Due(published, next *v1alpha1.ScalerStatus, sinceLastWrite time.Duration) b
 		return true
 	case to > from, grantAwaited, next.Urgent && !published.Urgent:
 		return true
-	case to < from && (to < 0 || overruled(next)), (published.Reason == v1alpha1.ReasonPaused) != (next.Reason == v1alpha1.ReasonPaused):
+	case to < from && (to < 0 || setByControl(next)), (published.Reason == v1alpha1.ReasonPaused) != (next.Reason == v1alpha1.ReasonPaused):
 		return true
 	case !ptr.Equal(published.Hold, next.Hold), !slices.EqualFunc(published.Sources, next.Sources, sameFullness):
 		return true
 	case meta.IsStatusConditionTrue(published.Conditions, v1alpha1.ConditionDeadlineMet) && !meta.IsStatusConditionTrue(next.Conditions, v1alpha1.ConditionDeadlineMet):
 		return true // A claim that no longer holds must not stand.
-	case sinceLastWrite < newsEvery:
+	case sinceLastWrite < changesEvery:
 		return false
 	case to < from, wantChanged, len(next.IdlePods) > len(published.IdlePods), !slices.EqualFunc(published.Conditions, next.Conditions, sameState):
 		return true
@@ -49,8 +49,8 @@ func Due(published, next *v1alpha1.ScalerStatus, sinceLastWrite time.Duration) b
 	return !equality.Semantic.DeepEqual(*published, ours)
 }
 
-// overruled says that a grant, a bound or a pause set the count. These apply at once.
-func overruled(status *v1alpha1.ScalerStatus) bool {
+// setByControl reports whether a grant, a bound or a pause set the count. These apply at once.
+func setByControl(status *v1alpha1.ScalerStatus) bool {
 	if len(status.Steps) == 0 {
 		return false
 	}

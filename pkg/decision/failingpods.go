@@ -31,18 +31,18 @@ type podHealth struct {
 	problem known.Value[cause.Cause]
 	// most says that at least half of the pods fail, which explains a backlog better than any bound.
 	most bool
-	// hopeless says that all fail in a way that more of them cannot mend.
-	hopeless bool
+	// morePodsWontHelp is true if every pod fails in a way that new pods would too, such as a bad image.
+	morePodsWontHelp bool
 }
 
 func (r *round) examinePods() podHealth {
 	names := map[signal.FailureKind][]string{}
-	for _, pod := range r.target.Pods {
+	for _, pod := range r.workload.Pods {
 		if kind, failing := pod.FailingAt(r.wallNow); failing {
 			names[kind] = append(names[kind], pod.Name)
 		}
 	}
-	live := int(r.target.Pods.Live())
+	live := int(r.workload.Pods.Live())
 	var problems []cause.Cause
 	failing := 0
 	for _, words := range failureWords {
@@ -54,15 +54,15 @@ func (r *round) examinePods() podHealth {
 	}
 	missing := 0
 	if since, short := r.shortSince.Get(); short && r.now.Sub(since) >= creationPatience {
-		missing = int(r.target.Replicas) - live
+		missing = int(r.workload.Replicas) - live
 		problems = append(problems, cause.New("NotCreated", fmt.Sprintf(
 			"%d of %d pods have not been created; look for a ResourceQuota or an admission policy with kubectl -n %s get events --field-selector reason=FailedCreate",
-			missing, r.target.Replicas, r.Scaler.Namespace)))
+			missing, r.workload.Replicas, r.Scaler.Namespace)))
 	}
 	return podHealth{
 		problem: joined(problems),
 		most:    len(problems) > 0 && 2*(failing+missing) >= live+missing,
 		// Load can exhaust a pod's memory, and a node autoscaler needs to see the pods that wait.
-		hopeless: failing > 0 && failing-len(names[signal.OutOfMemory])-len(names[signal.Unschedulable]) == live,
+		morePodsWontHelp: failing > 0 && failing-len(names[signal.OutOfMemory])-len(names[signal.Unschedulable]) == live,
 	}
 }

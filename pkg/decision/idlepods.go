@@ -37,7 +37,7 @@ func (r *round) idlePods() []string {
 		return nil
 	}
 	bounds, err := controls.BoundsAt(r.spec, r.wallNow)
-	surplus := int(r.target.Replicas - max(min(r.raw, r.count), bounds.Min, 1))
+	surplus := int(r.workload.Replicas - max(min(r.policyWant, r.count), bounds.Min, 1))
 	if err != nil || surplus <= 0 {
 		return nil
 	}

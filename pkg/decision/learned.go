@@ -32,7 +32,8 @@ func learnedFrom(published v1alpha1.SourceLearned) signal.Learned {
 	return learned
 }
 
-// publishLearned is the reverse. An idle source's fading mean is left out, as it would cost writes.
+// publishLearned converts what was learned for status. An idle source's mean rate is left out, as its decay would
+// cause writes.
 func publishLearned(learned signal.Learned, idle bool) v1alpha1.SourceLearned {
 	published := v1alpha1.SourceLearned{
 		ServiceTime:    apiDuration(learned.ServiceTime, time.Millisecond),

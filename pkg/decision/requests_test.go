@@ -130,7 +130,7 @@ func TestIdlePodsAreListedOnlyAheadOfAScaleDown(t *testing.T) {
 	published := tl.scaler.Status
 	tl.run(1, with(30, "b", "c", "d")).ends(5, "RecentPeak")
 	lists("[b c]")
-	if !Due(&published, &tl.scaler.Status, newsEvery) {
+	if !Due(&published, &tl.scaler.Status, changesEvery) {
 		t.Error("the list is not published ahead of the count")
 	}
 	tl.run(1, with(30, "a", "b", "c", "d"))

@@ -11,25 +11,27 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/known"
 )
 
-// round is one decision in the making.
+// round holds the state of one call to Decide.
 type round struct {
 	*Decider
 	Input
-	spec   *v1alpha1.ScalerSpec
-	target Target
-	pods   podHealth
+	spec *v1alpha1.ScalerSpec
+	// workload is the value of Input.Target. The rules run only while that is known.
+	workload Target
+	pods     podHealth
 	// now never goes back; wallNow is for schedules and timestamps.
 	now, wallNow time.Time
 
 	count int32
 	steps []v1alpha1.Step
-	// leader is the source that wants most; raw is its policy's want, before any rule.
-	leader *sourceState
-	raw    int32
+	// leader is the source that wants the most replicas. policyWant is the largest want of any policy, before any
+	// rule.
+	leader     *sourceState
+	policyWant int32
 	// wanted is the count that the work calls for, whatever is allowed.
 	wanted int32
 	urgent bool
-	// waking and sleeping say that the count leaves zero, or that there is nothing to do.
+	// waking is true if the count leaves zero. sleeping is true if there is no work to do.
 	waking, sleeping bool
 	// awaitsFirstPod says that only a pod's late start keeps the workload awake.
 	awaitsFirstPod bool
@@ -57,15 +59,15 @@ func (r *round) decide() {
 	r.applyControls()
 }
 
-// say records a rule's count and the reason for it.
-func (r *round) say(rule string, count int32, reason, message string) {
+// addStep sets the count, and records the rule and its reason for status.steps.
+func (r *round) addStep(rule string, count int32, reason, message string) {
 	r.count = count
 	r.steps = append(r.steps, v1alpha1.Step{Rule: rule, Replicas: count, Reason: reason, Message: message})
 }
 
 // previous is the last count decided, else the one that the target has.
 func (r *round) previous() int32 {
-	return max(0, ptr.Deref(r.last.DesiredReplicas, r.target.Replicas))
+	return max(0, ptr.Deref(r.last.DesiredReplicas, r.workload.Replicas))
 }
 
 // running is the count that the target has, or would have if this were no dry run.
@@ -73,7 +75,7 @@ func (r *round) running() int32 {
 	if r.spec.DryRun {
 		return r.previous()
 	}
-	return r.target.Replicas
+	return r.workload.Replicas
 }
 
 func (r *round) allCounted() bool {
@@ -92,7 +94,7 @@ func (r *round) takeLargestWant() {
 		if !s.readable {
 			continue
 		}
-		r.raw = max(r.raw, s.want.Replicas)
+		r.policyWant = max(r.policyWant, s.want.Replicas)
 		if useful := r.usefulCeiling(s); r.leader == nil || useful.replicas > top.replicas {
 			r.leader, top = s, useful
 		}
@@ -102,9 +104,9 @@ func (r *round) takeLargestWant() {
 	}
 	want := r.leader.want
 	r.urgent = want.Urgent
-	r.say(rulePolicy, want.Replicas, want.Reason, r.about(r.leader, want.Message))
+	r.addStep(rulePolicy, want.Replicas, want.Reason, r.about(r.leader, want.Message))
 	if top.replicas != want.Replicas {
-		r.say(ruleCeiling, top.replicas, top.Reason, r.about(r.leader, top.Message))
+		r.addStep(ruleCeiling, top.replicas, top.Reason, r.about(r.leader, top.Message))
 	}
 	if top.replicas < want.Replicas {
 		r.limit = known.Of(cause.New(top.Reason, r.about(r.leader, top.Message)))

@@ -24,7 +24,7 @@ func (r *round) followBackPressure() {
 	if r.hold == nil || r.count <= r.hold.MaxReplicas {
 		return
 	}
-	r.say(ruleBackPressure, r.hold.MaxReplicas, holdReason(r.hold), holdMessage(r.hold))
+	r.addStep(ruleBackPressure, r.hold.MaxReplicas, holdReason(r.hold), holdMessage(r.hold))
 }
 
 func (r *round) held(full pipeline.FullBuffer) *v1alpha1.Hold {
@@ -34,8 +34,9 @@ func (r *round) held(full pipeline.FullBuffer) *v1alpha1.Hold {
 	} else {
 		r.holdChanged = known.Of(r.now)
 	}
-	// More replicas than a full buffer can serve only make the stage look short of them.
-	hold.Shedding = full.Direct && r.raw > hold.MaxReplicas && r.allCounted()
+	// A stage that is blocked by a full buffer builds a backlog and asks for more replicas, which would only be
+	// blocked too. It sheds them instead, but never on a failed or partial reading.
+	hold.Shedding = full.Direct && r.policyWant > hold.MaxReplicas && r.allCounted()
 	cooldown := ptr.Deref(r.spec.Pace, v1alpha1.Pace{}).Down.Cooldown
 	if hold.Shedding && hold.MaxReplicas > 1 && r.sinceHoldChanged() >= r.shedCooldown(cooldown) {
 		hold.MaxReplicas--
@@ -45,7 +46,7 @@ func (r *round) held(full pipeline.FullBuffer) *v1alpha1.Hold {
 }
 
 func (r *round) shedCooldown(stated *v1alpha1.Duration) time.Duration {
-	if cooldown := r.stride(nil, stated).cooldown; cooldown > 0 {
+	if cooldown := r.paceLimit(nil, stated).cooldown; cooldown > 0 {
 		return cooldown
 	}
 	return stepCooldown

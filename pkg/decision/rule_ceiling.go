@@ -57,7 +57,7 @@ func (r *round) usefulCeiling(s *sourceState) ceiling {
 		}
 		capAt(limit, "Stalled", "nothing is seen to complete, so more than %d replicas would not help; look at the pods' logs", limit)
 	}
-	if limit := max(r.running(), 2); r.pods.hopeless && limit < c.replicas {
+	if limit := max(r.running(), 2); r.pods.morePodsWontHelp && limit < c.replicas {
 		c = ceiling{limit, r.pods.problem.Or(cause.Cause{})}
 	}
 	if r.podsDoNotStart() {

@@ -9,7 +9,7 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/known"
 )
 
-// applyControls gives the bounds and the pause the last word.
+// applyControls applies the bounds and the pause. It runs last, so they override every other rule.
 func (r *round) applyControls() {
 	scheduled, badSchedule := controls.BoundsAt(r.spec, r.wallNow)
 	bounds, pause, err := controls.Given(r.Scaler, scheduled, badSchedule)
@@ -20,7 +20,7 @@ func (r *round) applyControls() {
 	}
 	if why, _ := r.invalid.Get(); err != nil {
 		// A setting that cannot be read changes no count.
-		r.say(ruleBounds, min(r.running(), controls.HighestMaximum(r.spec)), why.Reason, "the count is kept: "+why.Message)
+		r.addStep(ruleBounds, min(r.running(), controls.HighestMaximum(r.spec)), why.Reason, "the count is kept: "+why.Message)
 		return
 	}
 	r.keepWithin(bounds)
@@ -37,10 +37,10 @@ func (r *round) keepWithin(bounds controls.Bounds) {
 	if r.count > bounds.Max {
 		why := bound(bounds.Max, "MaxReplicas", "maxReplicas", bounds.MaxSchedule)
 		r.limit = known.Of(why)
-		r.say(ruleBounds, bounds.Max, why.Reason, why.Message)
+		r.addStep(ruleBounds, bounds.Max, why.Reason, why.Message)
 	} else if r.count < bounds.Min {
 		why := bound(bounds.Min, "MinReplicas", "minReplicas", bounds.MinSchedule)
-		r.say(ruleBounds, bounds.Min, why.Reason, why.Message)
+		r.addStep(ruleBounds, bounds.Min, why.Reason, why.Message)
 	}
 }
 
@@ -54,7 +54,7 @@ func (r *round) followPause(pause controls.Pause) {
 	}
 	if count != r.count || fixed || pause.Up && pause.Down {
 		r.urgent = false
-		r.say(rulePause, count, v1alpha1.ReasonPaused, pauseMessage(pause))
+		r.addStep(rulePause, count, v1alpha1.ReasonPaused, pauseMessage(pause))
 	}
 }
 

@@ -12,9 +12,9 @@ func fills(spec *v1alpha1.ScalerSpec) bool {
 
 // wantMaximum stands in for the policy and the rules that judge readings.
 func (r *round) wantMaximum() {
-	r.raw = r.spec.MaxReplicas
+	r.policyWant = r.spec.MaxReplicas
 	if bounds, err := controls.BoundsAt(r.spec, r.wallNow); err == nil {
-		r.raw = max(r.raw, bounds.Max)
+		r.policyWant = max(r.policyWant, bounds.Max)
 	}
-	r.say(rulePolicy, r.raw, "Fill", "the fill source wants the maximum")
+	r.addStep(rulePolicy, r.policyWant, "Fill", "the fill source wants the maximum")
 }

@@ -21,61 +21,61 @@ func (r *round) followIdleness() {
 	idleAfter := controls.IdleAfter(r.spec)
 	var pending int64
 	quiet, completesWake, full, ahead := true, false, false, false
-	var blind, needy *sourceState
+	var inFlightUnseen, needsReplica *sourceState
 	for _, s := range r.sources {
 		if !s.readable {
 			continue
 		}
 		if s.reading.NeedsReplica.Reason != "" {
-			needy = s
+			needsReplica = s
 		}
 		pending, completesWake = max(pending, s.reading.Pending()), completesWake || s.completesWake
-		// A full buffer takes no more, and so would never pass the activation.
+		// A full buffer accepts no more messages, so it might never exceed spec.activation.
 		full = full || s.bufferFull && s.reading.Pending() > 0
 		// Sleep is a scale-down too, and so waits for a policy's stable window.
 		quiet = quiet && s.reading.Pending() == 0 && s.state.Quiet >= max(idleAfter, policy.LoadWindows(s.spec.Policy).Stable, time.Nanosecond)
 		ahead = ahead || s.want.Ahead > 0 && s.state.NextBatch.Or(signal.NextBatch{}).Messages > float64(r.spec.Activation)
 		if !s.seesInFlight() {
-			blind = s
+			inFlightUnseen = s
 		}
 	}
 
 	switch {
-	case needy != nil:
+	case needsReplica != nil:
 		r.waking = asleep
 		if r.count < 1 {
-			r.say(ruleIdle, 1, needy.reading.NeedsReplica.Reason, r.about(needy, needy.reading.NeedsReplica.Message))
+			r.addStep(ruleIdle, 1, needsReplica.reading.NeedsReplica.Reason, r.about(needsReplica, needsReplica.reading.NeedsReplica.Message))
 		}
 	case ahead:
 		r.waking = asleep
 	case pending > 0 && (!asleep || pending > r.spec.Activation || full):
 		r.waking = asleep || completesWake
 		if r.count < 1 {
-			r.say(ruleIdle, 1, "WorkPending", "work is pending")
+			r.addStep(ruleIdle, 1, "WorkPending", "work is pending")
 		}
 	case asleep && pending > 0:
-		r.rest(0, v1alpha1.ReasonBelowActivation, fmt.Sprintf("no source has more than the activation of %d pending", r.spec.Activation))
+		r.settleIdle(0, v1alpha1.ReasonBelowActivation, fmt.Sprintf("no source has more than the activation of %d pending", r.spec.Activation))
 	case !r.allCounted() && asleep:
 		r.steps, r.count = nil, 0
 	case !r.allCounted():
-	case !asleep && quiet && blind != nil && r.spec.IdleAfter == nil:
-		r.rest(1, "InFlightUnseen", r.about(blind, "nothing waits, but running work cannot be seen; set idleAfter to longer than your longest message takes, or add a supplement"))
+	case !asleep && quiet && inFlightUnseen != nil && r.spec.IdleAfter == nil:
+		r.settleIdle(1, "InFlightUnseen", r.about(inFlightUnseen, "nothing waits, but running work cannot be seen; set idleAfter to longer than your longest message takes, or add a supplement"))
 	case quiet && r.previous() > 0 && r.wallNow.Before(r.idleFrom().Add(idleAfter)):
 		r.awaitsFirstPod = true
-		r.rest(1, reasonAwaitingIdle, fmt.Sprintf("nothing is pending; the workload sleeps once a pod has been Ready for %s", idleAfter))
+		r.settleIdle(1, reasonAwaitingIdle, fmt.Sprintf("nothing is pending; the workload sleeps once a pod has been Ready for %s", idleAfter))
 	case asleep || quiet:
-		r.rest(0, v1alpha1.ReasonIdle, "nothing is pending or moving")
+		r.settleIdle(0, v1alpha1.ReasonIdle, "nothing is pending or moving")
 	case r.count < 1:
-		r.say(ruleIdle, 1, reasonAwaitingIdle, fmt.Sprintf("nothing is pending; the workload sleeps after %s of that", idleAfter))
+		r.addStep(ruleIdle, 1, reasonAwaitingIdle, fmt.Sprintf("nothing is pending; the workload sleeps after %s of that", idleAfter))
 	}
 }
 
-// idleFrom is when the idle clock may start: when the first pod was Ready, or should have been.
-// It goes by the pods alone, so a new owner agrees. With no pod it is the zero time.
+// idleFrom is when idleAfter starts to count: when the first pod became Ready, or should have. It depends only on
+// the pods, so a new owner gets the same answer. With no pod it is the zero time.
 func (r *round) idleFrom() time.Time {
 	var first time.Time
 	patience := max(firstReadyWithin, 3*r.startupTime(r.spec))
-	for _, pod := range r.target.Pods {
+	for _, pod := range r.workload.Pods {
 		from := pod.Created.Add(patience)
 		if since, ready := pod.ReadySince.Get(); ready && since.Before(from) {
 			from = since
@@ -87,8 +87,9 @@ func (r *round) idleFrom() time.Time {
 	return first
 }
 
-// rest replaces the policy's steps, whose fading figures would cost an idle Scaler writes.
-func (r *round) rest(count int32, reason, message string) {
+// settleIdle sets the count of an idle workload. It drops the policy's steps, because their decaying averages
+// would change status and so cause writes.
+func (r *round) settleIdle(count int32, reason, message string) {
 	r.steps, r.sleeping, r.urgent, r.limit = nil, true, false, noProblem
-	r.say(ruleIdle, count, reason, message)
+	r.addStep(ruleIdle, count, reason, message)
 }

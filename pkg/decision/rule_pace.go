@@ -14,10 +14,11 @@ import (
 const (
 	shortestWindow  = 10 * time.Second
 	rebalanceWindow = 300 * time.Second
-	// A step needs some time between steps to mean anything.
+	// stepCooldown applies if the user sets a step and no cooldown. Without it, a step would be taken at every
+	// reading.
 	stepCooldown = 15 * time.Second
 	// Policies that multiply by the ready replicas need the rate to catch up with a change.
-	gentleStep, gentleCooldown = 2, 90 * time.Second
+	ratioPolicyStep, ratioPolicyCooldown = 2, 90 * time.Second
 )
 
 // peaks are the wants that may yet be the largest in the window, largest first.
@@ -36,8 +37,8 @@ func (p *peaks) keep(now time.Time, replicas int32, window time.Duration) int32 
 	return (*p)[0].replicas
 }
 
-// stride is how far and how often the count may move in one direction.
-type stride struct {
+// paceLimit is how far and how often the count may move in one direction.
+type paceLimit struct {
 	step     int32
 	cooldown time.Duration
 }
@@ -45,7 +46,7 @@ type stride struct {
 func (r *round) keepPace() {
 	pace := ptr.Deref(r.spec.Pace, v1alpha1.Pace{})
 	previous := r.previous()
-	// What the unknown rule kept is not demand, and neither is a peak beyond the bounds.
+	// A count that was only kept, for lack of readings or until idleAfter passes, is not recorded as a peak.
 	demand := r.count
 	if last := r.steps[len(r.steps)-1]; last.Rule == ruleUnknown || last.Reason == reasonAwaitingIdle {
 		demand = 0
@@ -56,7 +57,7 @@ func (r *round) keepPace() {
 	}
 	if highest := min(r.peaks.keep(r.now, demand, window), previous); highest > r.count {
 		r.urgent = false
-		r.say(rulePace, highest, "RecentPeak", fmt.Sprintf("%d were wanted within the last %s", highest, window.Round(time.Second)))
+		r.addStep(rulePace, highest, "RecentPeak", fmt.Sprintf("%d were wanted within the last %s", highest, window.Round(time.Second)))
 	}
 
 	switch kept := r.steps[len(r.steps)-1].Rule == ruleUnknown; {
@@ -64,31 +65,31 @@ func (r *round) keepPace() {
 	case r.count > previous:
 		// A limit on growth must not take away replicas that someone else has added.
 		if from := max(previous, r.running()); r.count > from {
-			r.limitStride(from, 1, r.stride(pace.Up.Step, pace.Up.Cooldown))
+			r.applyPaceLimit(from, 1, r.paceLimit(pace.Up.Step, pace.Up.Cooldown))
 		}
 	case r.count < previous:
-		r.limitStride(previous, -1, r.stride(pace.Down.Step, pace.Down.Cooldown))
+		r.applyPaceLimit(previous, -1, r.paceLimit(pace.Down.Step, pace.Down.Cooldown))
 	}
 }
 
-func (r *round) limitStride(previous, direction int32, limit stride) {
+func (r *round) applyPaceLimit(previous, direction int32, limit paceLimit) {
 	changed, ok := r.changed.Get()
 	if ok && r.now.Sub(changed) < limit.cooldown && previous > 0 {
-		r.say(rulePace, previous, "Cooldown", fmt.Sprintf("the count changed less than %s ago", limit.cooldown))
+		r.addStep(rulePace, previous, "Cooldown", fmt.Sprintf("the count changed less than %s ago", limit.cooldown))
 	} else if (r.count-previous)*direction > limit.step {
-		r.say(rulePace, previous+direction*limit.step, "Step", fmt.Sprintf("the count moves by at most %d at a time", limit.step))
+		r.addStep(rulePace, previous+direction*limit.step, "Step", fmt.Sprintf("the count moves by at most %d at a time", limit.step))
 	}
 }
 
-// stride fills in the defaults. Going to sleep follows only what the user has set.
-func (r *round) stride(step *int32, cooldown *v1alpha1.Duration) stride {
-	unset := stride{step: math.MaxInt32}
+// paceLimit fills in the defaults. Going to sleep is limited only by what the user has set.
+func (r *round) paceLimit(step *int32, cooldown *v1alpha1.Duration) paceLimit {
+	unset := paceLimit{step: math.MaxInt32}
 	if r.leader != nil && !r.sleeping && (r.leader.spec.Policy.Drain != nil || r.leader.spec.Policy.BufferSpace != nil) {
-		unset = stride{gentleStep, gentleCooldown}
+		unset = paceLimit{ratioPolicyStep, ratioPolicyCooldown}
 	} else if step != nil {
 		unset.cooldown = stepCooldown
 	}
-	return stride{ptr.Deref(step, unset.step), cooldown.Or(unset.cooldown)}
+	return paceLimit{ptr.Deref(step, unset.step), cooldown.Or(unset.cooldown)}
 }
 
 // downWindow is how long a peak is kept.
@@ -107,7 +108,8 @@ func (r *round) sleepWindow() time.Duration {
 	return ptr.Deref(r.spec.Pace, v1alpha1.Pace{}).Down.Window.Or(0)
 }
 
-// batchIsDone says that the last peak was a batch's, which has been worked off. No reason is then left to keep it.
+// batchIsDone reports whether the last peak came from a batch that has been worked off. That peak need not be kept
+// for the down window.
 func (r *round) batchIsDone() bool {
 	for _, s := range r.sources {
 		if !s.counted() || s.state.Waiting() > 0 || s.reading.Rebalances {

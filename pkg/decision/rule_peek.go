@@ -16,12 +16,12 @@ func (r *round) peek() {
 	}
 	every, unchanged := r.spec.PeekEvery.Or(0), r.wallNow.Sub(r.last.LastChangeTime.Time)
 	asleep := r.previous() == 0 && r.running() == 0
-	// A pod that starts between two readings does not interrupt the quiet of the sleep,
-	// and must still get its time to look.
+	// The source still reads as quiet after a peek's pod has started. The pod is kept for idleAfter all the same,
+	// so that it has time to find work.
 	looking := r.previous() > 0 && (r.awaitsFirstPod || unchanged < controls.IdleAfter(r.spec)) &&
 		slices.ContainsFunc(r.last.Steps, func(step v1alpha1.Step) bool { return step.Rule == rulePeek })
 	if looking || asleep && unchanged >= every {
 		r.waking = asleep
-		r.say(rulePeek, 1, "Peek", fmt.Sprintf("one pod is woken to look for work after every %s of sleep", every))
+		r.addStep(rulePeek, 1, "Peek", fmt.Sprintf("one pod is woken to look for work after every %s of sleep", every))
 	}
 }

@@ -38,11 +38,11 @@ func (r *round) keepWithinGrant() {
 		why = cause.New(grant.Reason, fmt.Sprintf("CapacityPool %q grants %d: %s", grant.Pool, limit, grant.Message))
 		r.limit = known.Of(why)
 	}
-	r.say(rulePool, limit, why.Reason, why.Message)
+	r.addStep(rulePool, limit, why.Reason, why.Message)
 }
 
-// poolAwaits says whether a pool has yet to hear of a member's want, and whether it would
-// answer with more replicas for all that is known.
+// poolAwaits reports whether a pool member's want has changed since it was published. The change is urgent if the
+// want rose and the pool has refused nothing, as the pool will probably grant it.
 func poolAwaits(published, next *v1alpha1.ScalerStatus) (news, urgent bool) {
 	if next.Target == nil || next.Target.Grant == nil {
 		return false, false

@@ -58,8 +58,8 @@ func TestAWantReachesThePoolInItsOwnTime(t *testing.T) {
 		after  time.Duration
 	}{
 		"a rise that the pool may meet": {"", 1, 0},
-		"a rise that it will not":       {"PoolFull", 1, newsEvery},
-		"a fall":                        {"PoolFull", -1, newsEvery},
+		"a rise that it will not":       {"PoolFull", 1, changesEvery},
+		"a fall":                        {"PoolFull", -1, changesEvery},
 	} {
 		tl := newTimeline(t, 2)
 		grant(tl.scaler, 2, c.reason)

@@ -18,8 +18,8 @@ import (
 // A buffer is full from fullFrom until it falls to fullUntil.
 const fullFrom, fullUntil = 0.9, 0.8
 
-// surroundings are what a source's figures are judged against.
-type surroundings struct {
+// sizingContext is the state of the workload that a source's figures are sized against.
+type sizingContext struct {
 	fleet              signal.Fleet
 	fleetSeen, blocked bool
 	startup            time.Duration
@@ -58,8 +58,9 @@ func newSourceState(now time.Time, spec v1alpha1.Source, published v1alpha1.Sour
 	}
 }
 
-// respecify keeps what was learned, and the history too unless the queue is another.
-func (s *sourceState) respecify(now time.Time, spec v1alpha1.Source, around surroundings) {
+// updateSpec applies an edited spec. It keeps what was learned. It drops the history of readings if the source now
+// names another queue.
+func (s *sourceState) updateSpec(now time.Time, spec v1alpha1.Source, sizing sizingContext) {
 	queueOf := func(spec v1alpha1.Source) v1alpha1.Source {
 		spec.Policy, spec.PollInterval, spec.Timeout, spec.Buffer = v1alpha1.Policy{}, nil, nil, nil
 		return spec
@@ -72,7 +73,7 @@ func (s *sourceState) respecify(now time.Time, spec v1alpha1.Source, around surr
 	}
 	s.spec = *spec.DeepCopy()
 	if s.readable {
-		s.size(s.state.Signals, around)
+		s.size(s.state.Signals, sizing)
 	}
 }
 
@@ -81,7 +82,7 @@ func (s *sourceState) forget() {
 	s.state.Learned = signal.Learned{}
 }
 
-func (s *sourceState) observe(now time.Time, around surroundings, reading source.Reading, err error) {
+func (s *sourceState) observe(now time.Time, sizing sizingContext, reading source.Reading, err error) {
 	if now.Before(s.observed) {
 		now = s.observed
 	}
@@ -100,20 +101,20 @@ func (s *sourceState) observe(now time.Time, around surroundings, reading source
 		s.readable, s.failure, s.since = true, known.Value[source.Error]{}, now
 	}
 	s.answered, s.reading, s.completesWake = now, reading, s.reading.Prompted
-	s.uncountedSince = holdingSince(s.uncountedSince, now, !s.counted())
+	s.uncountedSince = trueSince(s.uncountedSince, now, !s.counted())
 
 	deadline, byDeadline := policy.Deadline(s.spec.Policy)
 	circumstances := signal.Circumstances{
-		Fleet: around.fleet, Blocked: around.blocked || !around.fleetSeen,
+		Fleet: sizing.fleet, Blocked: sizing.blocked || !sizing.fleetSeen,
 		AssumedRate: known.FromPointer(deadline.ReplicaRate), LoadWindows: policy.LoadWindows(s.spec.Policy),
-		Startup: around.startup, Concurrency: known.FromPointer(deadline.Concurrency),
+		Startup: sizing.startup, Concurrency: known.FromPointer(deadline.Concurrency),
 	}
 	if byDeadline {
 		circumstances.MaxWait = policy.MaxWait(deadline)
-		circumstances.Reserve, circumstances.StartAhead = policy.NeedsReserve(deadline, around.startup), policy.StartsAhead(deadline, around.startup)
+		circumstances.Reserve, circumstances.StartAhead = policy.NeedsReserve(deadline, sizing.startup), policy.StartsAhead(deadline, sizing.startup)
 	}
 	if signals, refreshed := s.tracker.Observe(now, reading, circumstances); refreshed {
-		s.size(signals, around)
+		s.size(signals, sizing)
 	}
 }
 
@@ -138,8 +139,8 @@ func (s *sourceState) fail(now time.Time, failure source.Error) {
 	s.tracker.Miss()
 }
 
-func (s *sourceState) size(signals signal.Signals, around surroundings) {
-	s.state = policy.State{Signals: signals, Fleet: around.fleet, StartupTime: around.startup, StartupAssumed: around.startupAssumed, Buffer: s.buffer(), Last: s.want}
+func (s *sourceState) size(signals signal.Signals, sizing sizingContext) {
+	s.state = policy.State{Signals: signals, Fleet: sizing.fleet, StartupTime: sizing.startup, StartupAssumed: sizing.startupAssumed, Buffer: s.buffer(), Last: s.want}
 	s.want = policy.Size(s.spec.Policy, s.state)
 	s.state.Fleet = nil // the next reading brings its own
 	usage := s.bufferUsage().Or(0)
@@ -169,7 +170,7 @@ func (s *sourceState) seesInFlight() bool {
 	return (s.reading.InFlight.Known() || s.reading.WaitingIncludesInFlight) && !s.reading.InFlightIsPartial
 }
 
-// counted says that the source's figures are all that there is to know.
+// counted reports whether the last reading succeeded and was complete.
 func (s *sourceState) counted() bool {
 	return s.readable && !s.reading.IsIncomplete()
 }

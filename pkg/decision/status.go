@@ -13,7 +13,7 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/policy"
 )
 
-// status writes the round up. It may share memory with the last one.
+// status builds the status for this round. It may share memory with the last one.
 func (r *round) status() v1alpha1.ScalerStatus {
 	status := v1alpha1.ScalerStatus{
 		ObservedGeneration: r.Scaler.Generation,
@@ -50,14 +50,14 @@ func (r *round) status() v1alpha1.ScalerStatus {
 	steps := r.steps
 	if !changed && steps[len(steps)-1].Reason == reasonFirstReading && len(r.last.Steps) > 0 && r.last.DesiredReplicas != nil &&
 		r.last.ObservedGeneration == r.Scaler.Generation && r.running() == r.count {
-		// A new owner has nothing to add yet.
+		// A new owner has no reading yet, so it repeats the published steps and causes no write.
 		steps = slices.Clone(r.last.Steps)
 	}
 	last := steps[len(steps)-1]
 	status.DesiredReplicas, status.WantedReplicas = &r.count, &r.wanted
 	status.Steps, status.Reason, status.Message, status.Hold = steps, last.Reason, last.Message, r.hold
 	status.IdlePods = r.idlePods()
-	status.Urgent = r.count > r.target.Replicas && (r.urgent || r.last.Urgent && r.count >= r.previous())
+	status.Urgent = r.count > r.workload.Replicas && (r.urgent || r.last.Urgent && r.count >= r.previous())
 	if changed {
 		status.LastChangeTime = ptr.To(metav1.NewTime(r.wallNow.Truncate(time.Second)))
 		if r.count != r.previous() {
@@ -80,7 +80,8 @@ func (r *round) figures(s *sourceState) v1alpha1.SourceStatus {
 			BufferFull:     s.bufferFull,
 
 			InFlightIsPartial: s.reading.InFlightIsPartial,
-			// An idle workload is sampled and read whole in turn, and is to cost no writes.
+			// An idle workload's readings alternate between sampled and full. Publishing that would cause a write
+			// each time.
 			Sampled: s.reading.Sampled && s.reading.Pending() > 0,
 		}
 		s.addWait(&figures)
@@ -88,7 +89,7 @@ func (r *round) figures(s *sourceState) v1alpha1.SourceStatus {
 			figures.BufferUsage = ptr.To(policy.Figure(usage))
 		}
 		if r.sleeping && s.reading.Pending() == 0 {
-			// Averages take long to fade, and an idle Scaler is to cost no writes.
+			// Averages decay slowly, and each change would cause a write. An idle Scaler publishes zeros.
 			figures.WantedReplicas, figures.ReserveReplicas = ptr.To[int32](0), 0
 			if s.reading.Arrived.Known() || s.reading.Done.Known() {
 				figures.ArrivalRate, figures.ProcessingRate = ptr.To(0.0), ptr.To(0.0)
@@ -110,7 +111,7 @@ func (r *round) figures(s *sourceState) v1alpha1.SourceStatus {
 	return figures
 }
 
-// addWait files the oldest wait as measured or as assumed.
+// addWait publishes the oldest wait, either as measured or under assumed.
 func (s *sourceState) addWait(figures *v1alpha1.SourceStatus) {
 	wait := apiDuration(known.Of(s.state.OldestWait), time.Second)
 	switch atMost, bounded := s.state.WaitAtMost.Get(); {

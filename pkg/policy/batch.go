@@ -12,7 +12,8 @@ import (
 // startMargin allows for a sleeping source being read only every 5 seconds, and for the write.
 const startMargin = 6 * time.Second
 
-// StartsAhead says whether a start takes enough of maxWait to be made before a batch, and the user allows that.
+// StartsAhead reports whether pods are started before a regular batch. They are if a start takes over 40% of
+// maxWait, unless the user has switched that off.
 func StartsAhead(spec v1alpha1.DeadlinePolicy, startup time.Duration) bool {
 	const share = 0.4
 	return ptr.Deref(spec.StartAhead, true) && startup.Seconds() > share*MaxWait(spec).Seconds()
@@ -22,7 +23,7 @@ func StartsAhead(spec v1alpha1.DeadlinePolicy, startup time.Duration) bool {
 func withNextBatch(want Want, spec v1alpha1.DeadlinePolicy, state State, plan plan) Want {
 	next, expected := state.NextBatch.Get()
 	lead := state.StartupTime + next.Spread + startMargin + state.Cadence
-	// Pods that would stand ready most of the time are no saving.
+	// If the pods would be up for half of each period or more, they are not started ahead.
 	if !expected || !StartsAhead(spec, state.StartupTime) || 2*lead >= next.Period || state.At.Before(next.Due.Add(-lead)) {
 		return want
 	}

@@ -17,8 +17,8 @@ const (
 	// Pods that prefetch each have a queue of their own, which a new pod cannot help with. So
 	// less of maxWait is planned for.
 	prefetchAim = 0.5
-	// catchUpShare is the least time, as a share of maxWait, that new pods get for their
-	// part. Without it, work that is all but late would ask for any number.
+	// catchUpShare is the least time, as a share of maxWait, that new pods get to clear a backlog. Without it,
+	// messages that are almost late would ask for an unbounded number of replicas.
 	catchUpShare = 0.2
 	// provenShare is how much of an assumed rate a falling queue must show to bear it out.
 	provenShare = 0.8
@@ -50,8 +50,8 @@ func deadline(spec v1alpha1.DeadlinePolicy, state State) Want {
 	return withNextBatch(withReserve(want, spec, state, rate), spec, state, plan)
 }
 
-// worded picks the words for a figure, so that an assumed one never reads as measured.
-func worded(assumed bool, ifMeasured, ifAssumed string) string {
+// measuredOrAssumed picks the words for a figure, so that an assumed one never reads as measured.
+func measuredOrAssumed(assumed bool, ifMeasured, ifAssumed string) string {
 	if assumed {
 		return ifAssumed
 	}
@@ -59,7 +59,7 @@ func worded(assumed bool, ifMeasured, ifAssumed string) string {
 }
 
 func completes(state State, rate float64) string {
-	return "a replica " + worded(state.RateInferred, "completes ", "is assumed to complete ") + show(rate)
+	return "a replica " + measuredOrAssumed(state.RateInferred, "completes ", "is assumed to complete ") + show(rate)
 }
 
 // largest returns the want for the most replicas, and the first of equals. It is unsure if any is.
@@ -82,7 +82,7 @@ func forArrivals(spec v1alpha1.DeadlinePolicy, state State, rate float64) Want {
 		// The longer a start takes, the more of a rise is stuck in the old pods by then.
 		utilization = int32(math.Round(90 - 50*min(state.StartupTime.Seconds()/MaxWait(spec).Seconds(), 0.5)))
 	}
-	message := fmt.Sprintf("%s messages %s a second and %s", show(arrivals), worded(state.Depth.Known(), "arrive", "are assumed to arrive"), completes(state, rate))
+	message := fmt.Sprintf("%s messages %s a second and %s", show(arrivals), measuredOrAssumed(state.Depth.Known(), "arrive", "are assumed to arrive"), completes(state, rate))
 	if utilization < 100 {
 		message += fmt.Sprintf(", of which %d%% is planned for", utilization)
 	}
@@ -98,13 +98,13 @@ func forArrivals(spec v1alpha1.DeadlinePolicy, state State, rate float64) Want {
 // forBacklog finds the age group that needs most to be started in time.
 func forBacklog(state State, plan plan, maxWait time.Duration) Want {
 	var most int32
-	var ahead, hardest float64
-	var hardestAge time.Duration
+	var ahead, limiting float64
+	var limitingAge time.Duration
 	for _, group := range state.Backlog {
 		ahead += group.Count
 		age := state.At.Sub(group.Arrived)
 		if replicas := plan.replicasToStart(ahead, plan.aim-age.Seconds()); replicas > most {
-			most, hardest, hardestAge = replicas, ahead, age
+			most, limiting, limitingAge = replicas, ahead, age
 		}
 	}
 	if most == 0 {
@@ -113,14 +113,14 @@ func forBacklog(state State, plan plan, maxWait time.Duration) Want {
 	return Want{
 		Replicas: most, Urgent: true, Reason: "Deadline",
 		Message: fmt.Sprintf("%.0f messages %s %s or more of the %s allowed; %s a second and %s in %s",
-			hardest, worded(state.Depth.Known(), "have waited", "are assumed to have waited"), hardestAge.Round(time.Second), maxWait,
+			limiting, measuredOrAssumed(state.Depth.Known(), "have waited", "are assumed to have waited"), limitingAge.Round(time.Second), maxWait,
 			completes(state, plan.rate), starts(state), state.StartupTime.Round(100*time.Millisecond)),
 	}
 }
 
-// forSlowFall is for a source with no counters, where nothing checks the assumed rate but the
-// queue's length. Unless a recent fall has borne that rate out, it adds the replicas that would
-// empty within maxWait a queue whose messages may have waited for half of that.
+// forSlowFall is for a source with no counters, where only the queue's length can check the assumed rate. It
+// applies once messages may have waited half of maxWait, and no recent fall confirms the rate. It then adds enough
+// replicas to empty the queue within maxWait.
 func forSlowFall(state State, plan plan, maxWait time.Duration) Want {
 	depth, _ := state.Depth.Get()
 	growth, judged := depth.Growth.Get()
@@ -139,7 +139,8 @@ func forSlowFall(state State, plan plan, maxWait time.Duration) Want {
 	}
 }
 
-// forBuffer looks as far ahead as new pods need to make a difference.
+// forBuffer wants the replicas that keep a bounded buffer under half full. It looks ahead by the time that new
+// pods need to start and catch up.
 func forBuffer(state State, plan plan) Want {
 	buffer, ok := state.Buffer.Get()
 	if !ok {
@@ -179,12 +180,13 @@ func forWorkInFlight(state State) Want {
 	}
 }
 
-// whileLearning starts a few replicas, and doubles them each time that all have had a
-// while and completed nothing, since messages are then slow.
+// whileLearning sizes the workload before a replica's rate is known. It starts up to 8 replicas, and doubles them
+// whenever all have been Ready for 5 s and completed nothing, since messages are then slow.
 func whileLearning(state State) Want {
 	waiting := roundUp(state.Waiting())
 	if waiting == 0 {
-		// A brisk flow may need every replica although little is in flight, and is soon measured.
+		// A fast flow may need every replica although little is in flight. The count is kept, as the rate will
+		// soon be measured.
 		return Want{
 			Replicas: int32(min(state.Pending, 1)), Unsure: state.ProcessingRate.Or(0) > 1,
 			Reason: "Learning", Message: "nothing waits, and a replica's rate is not known yet",

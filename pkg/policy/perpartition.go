@@ -8,7 +8,8 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/signal"
 )
 
-// withRateForWake puts in the rate learned earlier while nothing runs to give one.
+// withRateForWake uses the learned rate of one replica while no pod is Ready, as there is then no processing rate
+// to measure.
 func withRateForWake(state State) State {
 	if rate, ok := state.ReplicaRate.Get(); ok && state.Fleet.Ready() == 0 {
 		state.Partitions, state.ProcessingRate, state.ProcessingReplicas = nil, known.Of(rate), 1

@@ -12,7 +12,7 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/signal"
 )
 
-// mostReplicas is beyond any bound, and leaves room to add to it.
+// mostReplicas caps a want. It is above any maxReplicas, and low enough that adding to it does not overflow.
 const mostReplicas = 1_000_000_000
 
 // State is what a policy sizes from.
@@ -72,7 +72,7 @@ func Deadline(spec v1alpha1.Policy) (v1alpha1.DeadlinePolicy, bool) {
 	return v1alpha1.DeadlinePolicy{}, spec == v1alpha1.Policy{}
 }
 
-// roundUp makes a count of any number, forgiving the last bits of a division.
+// roundUp turns any number into a replica count. It ignores floating-point error, so 3.0000000001 gives 3.
 func roundUp(replicas float64) int32 {
 	if math.IsNaN(replicas) {
 		return 0
@@ -80,7 +80,7 @@ func roundUp(replicas float64) int32 {
 	return int32(min(max(math.Ceil(replicas-1e-9), 0), mostReplicas))
 }
 
-// Figure keeps the three digits of x that a person reads.
+// Figure rounds x to three significant digits, for status and messages.
 func Figure(x float64) float64 {
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', 2, 64), 64)
 	return rounded

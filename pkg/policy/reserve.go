@@ -14,7 +14,8 @@ func NeedsReserve(spec v1alpha1.DeadlinePolicy, startup time.Duration) bool {
 	return ptr.Deref(spec.Reserve, true) && MaxWait(spec) < maxWaitWithoutReserve(startup)
 }
 
-// maxWaitWithoutReserve is the least at which a new pod starts within the wait that is planned for.
+// maxWaitWithoutReserve is the shortest maxWait that needs no reserve. With a 60 s start it is about 71 s, as 85%
+// of maxWait is planned for.
 func maxWaitWithoutReserve(startup time.Duration) time.Duration {
 	return time.Duration(float64(startup) / aim)
 }
@@ -34,4 +35,6 @@ func withReserve(want Want, spec v1alpha1.DeadlinePolicy, state State, rate floa
 	}
 }
 
-func starts(state State) string { return worded(state.StartupAssumed, "starts", "is assumed to start") }
+func starts(state State) string {
+	return measuredOrAssumed(state.StartupAssumed, "starts", "is assumed to start")
+}

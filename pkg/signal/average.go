@@ -7,15 +7,15 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/known"
 )
 
-// average is an amount per second in which the past fades. It divides by the time
-// really seen, so it does not start from zero.
+// average is an exponentially weighted rate per second. It divides by the time that was observed, so its first
+// values are not biased towards zero.
 type average struct {
 	amount, seconds float64
 }
 
 func (a *average) add(amount float64, elapsed, memory time.Duration) {
 	kept := math.Exp(-elapsed.Seconds() / memory.Seconds())
-	// A long interval fades within itself too, or a gap would outweigh all that follows.
+	// The weight of one interval is capped at memory. Otherwise a long gap would outweigh all later readings.
 	weight := memory.Seconds() * (1 - kept)
 	a.amount = a.amount*kept + amount/elapsed.Seconds()*weight
 	a.seconds = a.seconds*kept + weight

@@ -14,7 +14,7 @@ type AgeGroup struct {
 	Count   float64
 }
 
-// backlog says when each pending message came, taking them to leave in order.
+// backlog records when the pending messages arrived. It assumes that they leave in that order.
 type backlog struct {
 	groups []AgeGroup
 }
@@ -48,7 +48,8 @@ func (b *backlog) trimTo(count float64) int {
 	return first
 }
 
-// mergeClosest joins the two neighbours that lose least by it, under the older time.
+// mergeClosest joins the two neighbouring groups that span the least time. The result keeps the older time, so no
+// wait is understated.
 func (b *backlog) mergeClosest() {
 	span := func(i int) time.Duration { return b.groups[i+2].Arrived.Sub(b.groups[i].Arrived) }
 	closest := 0
@@ -82,8 +83,8 @@ func oldestAge(groups []AgeGroup, now time.Time) time.Duration {
 	return max(0, now.Sub(groups[0].Arrived))
 }
 
-// dropBefore removes the messages that came before a moment, and returns their number. Each
-// group's messages are taken to have come evenly until the next group, and the last's until end.
+// dropBefore removes the messages that arrived before at, and returns their number. A group's messages are assumed
+// to have arrived evenly until the next group's time, or until end for the last group.
 func (b *backlog) dropBefore(at, end time.Time) (dropped float64) {
 	for len(b.groups) > 0 && b.groups[0].Arrived.Before(at) {
 		group, until := &b.groups[0], end

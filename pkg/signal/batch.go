@@ -17,9 +17,9 @@ const (
 	smallestBatch = 10
 	longestBatch  = 2 * time.Minute
 	batchSilence  = 20 * time.Second
-	// BatchesKept is how many are remembered.
+	// BatchesKept is how many batches are remembered.
 	BatchesKept = 5
-	// Two periods are alike if they differ by at most this share.
+	// Two periods count as equal if they differ by at most this share.
 	periodTolerance = 0.15
 )
 
@@ -45,17 +45,18 @@ type NextBatch struct {
 // batchHistory tells batches from the usual load.
 type batchHistory struct {
 	recent []Batch
-	// wanted says that recent is of use, and so worth its place in status.
+	// wanted is true if pods may be started ahead of a batch. Only then is recent published in status.
 	wanted bool
-	// current may turn out to be a batch. usualBefore is the usual load as it began.
+	// current is a burst of arrivals that may turn out to be a batch. usualBefore is the usual load before it
+	// began.
 	current     known.Value[Batch]
 	usualBefore average
 	// over is set from the end of a batch until something else arrives fast.
 	over bool
 }
 
-// observe takes the messages that arrived between two moments. When a batch has ended it takes
-// that out of usual, which would otherwise keep its replicas for minutes.
+// observe takes the messages that arrived between from and to. When a batch ends, observe resets usual to its
+// value before the batch. Otherwise the batch would keep replicas running for minutes.
 func (h *batchHistory) observe(from, to time.Time, arrived float64, cadence time.Duration, usual *average) {
 	batch, open := h.current.Get()
 	if !open {
@@ -83,7 +84,8 @@ func (h *batchHistory) observe(from, to time.Time, arrived float64, cadence time
 	}
 }
 
-// next is known after two like periods. One batch may stay away without ending that.
+// next predicts a batch once the last three came at equal periods. The prediction survives one missed batch, but
+// not two in a row.
 func (h *batchHistory) next(now time.Time) known.Value[NextBatch] {
 	if len(h.recent) < 3 {
 		return known.Value[NextBatch]{}

@@ -43,10 +43,12 @@ const (
 )
 
 const (
-	// crashMemory bridges the moments in which a crashing pod runs, and may be Ready.
+	// crashMemory is how long a restarted pod still counts as failing. A pod in a crash loop is briefly Ready
+	// between crashes.
 	crashMemory = 2 * time.Minute
-	// schedulingPatience is how long a pod may wait for another's room without a report.
-	schedulingPatience = 10 * time.Second
+	// schedulingGrace is how long a pod may be unschedulable before that is reported. Another pod may be about to
+	// free its room.
+	schedulingGrace = 10 * time.Second
 )
 
 // FailingAt says how the pod fails at a moment, if it does.
@@ -55,7 +57,7 @@ func (p Pod) FailingAt(now time.Time) (FailureKind, bool) {
 	case f.Kind == "" || p.Terminating:
 		return "", false
 	case f.Kind == Unschedulable:
-		return f.Kind, now.Sub(f.At) >= schedulingPatience
+		return f.Kind, now.Sub(f.At) >= schedulingGrace
 	default:
 		return f.Kind, !f.Recovered || now.Sub(f.At) < crashMemory
 	}

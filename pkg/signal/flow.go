@@ -44,12 +44,12 @@ func (f flow) signedArrivals(before, after counts) float64 {
 	return f.done + float64(after.pending) - float64(before.pending)
 }
 
-// increase is how far a counter rose. Across a reset nobody can say: what it reads
-// now may be a lifetime's total.
+// increase is how far a counter rose. It reports false after a reset, because the new value may be a lifetime
+// total and not an increase.
 func increase(before, after known.Value[float64]) (float64, bool) {
 	from, hasFrom := before.Get()
 	to, hasTo := after.Get()
-	// Written so that a NaN fails.
+	// The comparisons are written so that a NaN fails them.
 	if hasFrom && hasTo && from >= 0 && to >= from && to <= largestCount {
 		return to - from, true
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/source"
 )
 
-// stillWork follows work in flight that does not move, as when its worker has died.
-type stillWork struct {
+// unmovedWork follows work in flight that does not move, as when its worker has died.
+type unmovedWork struct {
 	// since is when the figures last changed.
 	since time.Time
 	// leftover is the work in flight that no pod could have held, until some of it moves.
@@ -18,10 +18,10 @@ type stillWork struct {
 // holders is the most pods that can be working on the work in flight, if that has stood still for
 // long enough to tell. A pod that was created after the last delivery holds nothing. An older
 // one may be busy with a long message, however long that takes.
-func (t *Tracker) holders(last, current moment, c Circumstances) known.Value[int32] {
+func (t *Tracker) holders(last, current snapshot, c Circumstances) known.Value[int32] {
 	w, reading := &t.still, current.reading
 	inFlight := reading.InFlight.Or(0)
-	if !t.unbroken || c.Blocked || !sameFigures(last.reading, reading) {
+	if !t.contiguous || c.Blocked || !sameFigures(last.reading, reading) {
 		w.since = current.at
 	}
 	if inFlight < w.leftover {
@@ -44,7 +44,7 @@ func (t *Tracker) holders(last, current moment, c Circumstances) known.Value[int
 		return known.Of[int32](0)
 	case inFlight == w.leftover && (last.unheld && stillFor > 0 || stillFor >= shortestStall+2*cadence):
 		return known.Of[int32](0)
-	case stillFor >= t.stallPatience(c, cadence, true):
+	case stillFor >= t.stallTimeout(c, cadence, true):
 		return known.Of(older)
 	}
 	return known.Value[int32]{}

@@ -17,8 +17,8 @@ type interval struct {
 	serviceTime time.Duration
 }
 
-// tally sums intervals until they are enough to judge from.
-type tally struct {
+// intervalSum adds up intervals until they make a large enough sample.
+type intervalSum struct {
 	elapsed time.Duration
 	done    float64
 	// The time integrals of ready replicas, of messages in flight, and of the lesser of
@@ -26,7 +26,7 @@ type tally struct {
 	readySeconds, inFlightSeconds, busySeconds float64
 }
 
-func (t *tally) add(i interval) {
+func (t *intervalSum) add(i interval) {
 	t.elapsed += i.elapsed
 	t.done += i.done
 	t.readySeconds += i.ready * i.elapsed.Seconds()
@@ -34,11 +34,11 @@ func (t *tally) add(i interval) {
 	t.busySeconds += min(i.ready, i.inFlight) * i.elapsed.Seconds()
 }
 
-func (t *tally) ready() float64      { return t.readySeconds / t.elapsed.Seconds() }
-func (t *tally) throughput() float64 { return t.done / t.elapsed.Seconds() }
+func (t *intervalSum) ready() float64      { return t.readySeconds / t.elapsed.Seconds() }
+func (t *intervalSum) throughput() float64 { return t.done / t.elapsed.Seconds() }
 
-// spans reports whether the tally, which i has just joined, lasts at least least and
-// several refreshes, and ends on a completion, so that no batch of them is cut in two.
-func (t *tally) spans(least time.Duration, i interval) bool {
+// spans reports whether the sum, whose last interval is i, covers the given time and three refreshes. It must also
+// end on a completion, so that completions that are reported together are not split between samples.
+func (t *intervalSum) spans(least time.Duration, i interval) bool {
 	return i.done > 0 && t.elapsed >= max(least, 3*i.cadence)
 }

@@ -11,11 +11,11 @@ import (
 const (
 	// resizesKept bounds the history of the fleet. Before it, the fleet is taken to have had its oldest known size.
 	resizesKept = 256
-	// projectionSteps is how finely the time since a sample is played forward.
+	// projectionSteps is the number of steps in which the time since a sample is simulated.
 	projectionSteps = 8
 )
 
-// resize is a moment from which so many replicas were ready.
+// resize records that the number of ready replicas changed.
 type resize struct {
 	at    time.Time
 	ready int32
@@ -35,7 +35,7 @@ func (t *Tracker) observeLate(now time.Time, reading source.Reading, c Circumsta
 		l.resizes = append(slices.Delete(l.resizes, 0, max(0, len(l.resizes)+1-resizesKept)), resize{now, ready})
 	}
 	taken := now.Add(-reading.Delay)
-	if last, ok := t.last.Get(); !ok || taken.After(last.at) && !(t.unbroken && repeats(last, taken, reading)) {
+	if last, ok := t.last.Get(); !ok || taken.After(last.at) && !(t.contiguous && repeats(last, taken, reading)) {
 		c.Fleet = l.fleetAt(taken)
 		t.polled, t.polledReady = taken, c.Fleet.Ready()
 		if ok {
@@ -53,7 +53,7 @@ func (l *lateSamples) fleetAt(at time.Time) Fleet {
 			then = r
 		}
 	}
-	// Their age is unknown, so they count as old enough to hold any message.
+	// The pods' creation times are not kept, so they count as old enough to hold any message.
 	return slices.Repeat(Fleet{{ReadySince: known.Of(then.at)}}, int(then.ready))
 }
 
@@ -71,7 +71,8 @@ func (l *lateSamples) readySeconds(from, to time.Time) float64 {
 	return sum
 }
 
-// project takes the usual arrivals to have gone on since the sample, and the replicas to have worked at their rate.
+// project estimates the backlog at now. It assumes that the usual arrivals have continued since the sample, and
+// that the ready replicas have worked at rate.
 func (l *lateSamples) project(now time.Time, rate float64) Signals {
 	s := l.latest
 	s.Delay = now.Sub(s.At)

@@ -2,20 +2,21 @@ package signal
 
 import "github.com/weir-autoscaler/weir/pkg/known"
 
-// lesson is the stretch of time that is learned from next. Where completions are
-// reported in batches it runs from one batch to the next.
-type lesson struct {
-	from         known.Value[moment]
+// learningWindow is the span of time that the next sample is taken from. If completions are reported in batches,
+// as commits are, it runs from one batch to the next.
+type learningWindow struct {
+	from         known.Value[snapshot]
 	readySeconds float64
-	// disturbed says that something other than the work set the pace.
+	// disturbed is true if a failed or partial reading, back pressure or a rebalance fell in the window. Its
+	// throughput then says nothing about a replica's rate.
 	disturbed bool
 }
 
-func (t *Tracker) learn(current moment, c Circumstances) {
+func (t *Tracker) learn(current snapshot, c Circumstances) {
 	reading := current.reading
-	l := &t.lesson
+	l := &t.learningWindow
 	l.readySeconds += t.readySeconds
-	l.disturbed = l.disturbed || !t.unbroken || c.Blocked || reading.Rebalancing || reading.IsIncomplete()
+	l.disturbed = l.disturbed || !t.contiguous || c.Blocked || reading.Rebalancing || reading.IsIncomplete()
 	from := l.from.Or(current)
 	elapsed := current.at.Sub(from.at)
 	moved, counted := flowBetween(countsOf(from.reading), countsOf(reading))
@@ -23,7 +24,7 @@ func (t *Tracker) learn(current moment, c Circumstances) {
 		return
 	}
 	ended := *l
-	*l = lesson{from: known.Of(current), disturbed: reading.Rebalancing || reading.IsIncomplete()}
+	*l = learningWindow{from: known.Of(current), disturbed: reading.Rebalancing || reading.IsIncomplete()}
 	if ended.disturbed || !counted || ended.readySeconds == 0 || elapsed <= 0 {
 		t.interrupt()
 		if c.Blocked || ended.readySeconds == 0 {
@@ -49,7 +50,7 @@ func (t *Tracker) learn(current moment, c Circumstances) {
 	t.learnFrom(i, current, c)
 }
 
-func (t *Tracker) learnFrom(i interval, current moment, c Circumstances) {
+func (t *Tracker) learnFrom(i interval, current snapshot, c Circumstances) {
 	redelivering := t.redeliveries.perSecond().Or(0) > t.processing.perSecond().Or(0)
 	if !redelivering {
 		worked := i
@@ -60,7 +61,7 @@ func (t *Tracker) learnFrom(i interval, current moment, c Circumstances) {
 	}
 	hasWork := current.waiting > 0 || redelivering && current.reading.Pending() > 0
 	takingWork := !redelivering && (!i.inFlightSeen || i.inFlight > 0)
-	i, usable := t.progress.observe(i, hasWork, t.stallPatience(c, i.cadence, takingWork), c.Fleet.Live())
+	i, usable := t.progress.observe(i, hasWork, t.stallTimeout(c, i.cadence, takingWork), c.Fleet.Live())
 	switch {
 	case redelivering:
 		t.interrupt()
@@ -72,7 +73,7 @@ func (t *Tracker) learnFrom(i interval, current moment, c Circumstances) {
 
 func (t *Tracker) interrupt() {
 	t.rate.interrupt()
-	t.useful.current = tally{}
-	t.service.sample = tally{}
-	t.progress.withheld = tally{}
+	t.useful.current = intervalSum{}
+	t.service.sample = intervalSum{}
+	t.progress.withheld = intervalSum{}
 }

@@ -44,15 +44,15 @@ type loadHistory struct {
 }
 
 // followLoad adds the interval from last to current.
-func (t *Tracker) followLoad(last, current moment, moved flow, counted bool, c Circumstances) Load {
+func (t *Tracker) followLoad(last, current snapshot, moved flow, counted bool, c Circumstances) Load {
 	reading := current.reading
 	if c.LoadWindows == (LoadWindows{}) || c.Fleet.Live() == 0 && reading.Pending() == 0 {
 		t.load = loadHistory{}
 		return Load{}
 	}
 	sample := loadSample{at: current.at, span: current.at.Sub(last.at), pending: float64(reading.Pending()), lowerBound: reading.IsIncomplete()}
-	if !t.unbroken || sample.span <= 0 {
-		// Nothing is known of a gap, so this reading speaks only for a moment.
+	if !t.contiguous || sample.span <= 0 {
+		// The load during a gap is unknown, so this reading stands for one second only.
 		sample.span = time.Second
 	} else if counted {
 		sample.arrived = known.Of(moved.signedArrivals(countsOf(last.reading), countsOf(reading)))
@@ -66,7 +66,7 @@ func (h *loadHistory) add(sample loadSample, windows LoadWindows) Load {
 		h.since = now
 	}
 	if sample.lowerBound {
-		// It may raise the mean, and must not leave a dent that lowers the count later.
+		// A partial reading may raise the mean. It must not lower it, or the count would fall later.
 		usual, _ := h.mean(now, windows.Stable)
 		sample.pending = max(sample.pending, usual.Pending)
 		if arrived, ok := sample.arrived.Get(); ok {
@@ -101,7 +101,7 @@ func (h *loadHistory) mean(now time.Time, window time.Duration) (mean MeanLoad, 
 		mean.Pending = pendingSeconds / seen.Seconds()
 	}
 	if counted > 0 {
-		// A few requests in the first tenth of a second are no rate yet.
+		// The divisor is at least a second, so that 3 requests in the first 0.1 s do not read as 30 a second.
 		mean.ArrivalRate = known.Of(max(0, arrived) / max(counted, time.Second).Seconds())
 	}
 	return mean, seenWhole

@@ -27,7 +27,8 @@ type partitionState struct {
 type partitions struct {
 	states  map[string]*partitionState
 	signals []Partition
-	// stuck is the work, and stuckArrived the latest arrivals, that no replica can help.
+	// stuck counts the messages in stuck partitions, and stuckArrived their latest arrivals. More replicas cannot
+	// help with either.
 	stuck        int64
 	stuckArrived float64
 	// behind counts the moving partitions with a backlog, and behindDone their latest completions.
@@ -75,7 +76,8 @@ func (p *partitions) observe(step partitionStep, read []source.Partition) {
 		p.signals = append(p.signals, Partition{partition.Name, state.last.pending, state.arrivals.perSecond(), state.processing.perSecond(), stuck})
 		switch {
 		case stuck || canTell && flowing && state.withoutProgress >= step.patience/4:
-			// Beside partitions that flow, it is left out of the sizing before it is reported.
+			// While other partitions move, this one is left out of the sizing after a quarter of the time that it
+			// takes to be reported as stuck.
 			p.stuck += state.last.pending
 			p.stuckArrived += flows[i].arrived
 		case !state.isBehind(step):

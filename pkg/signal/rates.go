@@ -18,7 +18,7 @@ func (t *Tracker) usualMemory(reading source.Reading, c Circumstances) time.Dura
 }
 
 // followArrivals learns the usual load, its batches and its rises.
-func (t *Tracker) followArrivals(last, current moment, arrived float64, c Circumstances) {
+func (t *Tracker) followArrivals(last, current snapshot, arrived float64, c Circumstances) {
 	elapsed := current.at.Sub(last.at)
 	if c.MaxWait > 0 {
 		wasOver := t.batches.over
@@ -42,7 +42,7 @@ func (t *Tracker) followArrivals(last, current moment, arrived float64, c Circum
 	t.rises.observe(current.at, elapsed, max(0, arrived), c)
 }
 
-func (t *Tracker) followRates(last, current moment, moved flow, counted bool, c Circumstances) {
+func (t *Tracker) followRates(last, current snapshot, moved flow, counted bool, c Circumstances) {
 	elapsed := current.at.Sub(last.at)
 	memory := t.memory(current.reading)
 	arrived, sizedFor := moved.arrived, max(0, moved.arrived-t.partitions.stuckArrived)
@@ -60,7 +60,7 @@ func (t *Tracker) followRates(last, current moment, moved flow, counted bool, c 
 		t.redeliveries.add(redelivered, elapsed, memory)
 		t.readies.add(t.readySeconds, elapsed, memory)
 	}
-	if t.unbroken && !current.reading.IsIncomplete() && last.reading.Pending() == 0 && current.reading.Pending() == 0 && moved == (flow{}) {
+	if t.contiguous && !current.reading.IsIncomplete() && last.reading.Pending() == 0 && current.reading.Pending() == 0 && moved == (flow{}) {
 		t.quiet += elapsed
 	} else {
 		t.quiet = 0

@@ -8,47 +8,46 @@ import (
 )
 
 const (
-	// A sample of the rate closes after this long and this many completions, or
-	// after this many were due.
+	// A sample closes once it covers sampleTime, and sampleSize completions have happened or were expected.
 	sampleTime = 3 * time.Second
 	sampleSize = 30
 	// The estimate rests on about this many completions or samples, whichever is more.
 	rememberedCompletions = 500
 	rememberedSamples     = 10
 
-	// After calmWindow with nothing waiting, a little less is tried. Each try that
-	// makes work wait quadruples the time to the next, up to longestPatience.
-	calmWindow        = 10 * time.Second
-	longestPatience   = time.Hour
-	longestCalmSample = 5 * time.Minute
+	// After unsaturatedWindow with nothing waiting, a higher rate is tried, which means fewer replicas. Each trial
+	// that makes work wait quadruples the time until the next: 40 s, 160 s, and so on up to longestTrialBackoff.
+	unsaturatedWindow        = 10 * time.Second
+	longestTrialBackoff      = time.Hour
+	longestUnsaturatedSample = 5 * time.Minute
 
 	slowestRate, fastestRate = 1e-6, 1e9
 )
 
-// evidence is an estimate of the rate with its weight: done over readySeconds.
-type evidence struct {
+// weightedRate is the rate done / readySeconds. The larger both are, the less a new sample moves it.
+type weightedRate struct {
 	done, readySeconds float64
 }
 
 // replicaRate learns what one busy replica completes in a second. Only time in which
 // work waited measures it; other time gives a lower bound.
 type replicaRate struct {
-	evidence
+	weightedRate
 	// stated is the rate to start from, or 0. A lower bound below it says nothing.
-	stated     float64
-	busy, calm tally
-	// inferred is set from when a calm time raises the estimate until a sample bears it out.
+	stated            float64
+	busy, unsaturated intervalSum
+	// inferred is true from when unsaturated time raises the estimate until a saturated sample checks it.
 	inferred bool
-	// calmJudged is how long calm was when last judged. It is judged at each doubling.
-	calmJudged time.Duration
-	// scatter is how much more samples vary than independent completions would make them.
-	scatter float64
+	// unsaturatedChecked is the length of unsaturated at its last check. The next check is at twice that length.
+	unsaturatedChecked time.Duration
+	// dispersion is how much more the samples vary than they would if completions were independent.
+	dispersion float64
 	// full is the messages that a replica held while work waited.
 	full known.Value[float64]
 
 	// beforeTrial is the estimate to return to if a raised one is not borne out.
-	beforeTrial       known.Value[evidence]
-	patience, calmFor time.Duration
+	beforeTrial                  known.Value[weightedRate]
+	trialBackoff, unsaturatedFor time.Duration
 }
 
 func (r *replicaRate) estimate() known.Value[float64] {
@@ -62,30 +61,30 @@ func (r *replicaRate) estimate() known.Value[float64] {
 // assume replaces the estimate with one that a single sample can overturn.
 func (r *replicaRate) assume(rate float64) {
 	if rate >= slowestRate && rate <= fastestRate {
-		r.evidence, r.busy = evidence{sampleSize, sampleSize / rate}, tally{}
+		r.weightedRate, r.busy = weightedRate{sampleSize, sampleSize / rate}, intervalSum{}
 	}
 }
 
 func (r *replicaRate) observe(i interval) {
 	if i.saturated {
-		r.calm, r.calmJudged, r.calmFor = tally{}, 0, 0
+		r.unsaturated, r.unsaturatedChecked, r.unsaturatedFor = intervalSum{}, 0, 0
 		r.measure(i)
 		return
 	}
-	r.calm.add(i)
-	r.calmFor += i.elapsed
-	if !r.calm.spans(max(calmWindow, 2*r.calmJudged), i) || r.calm.done < sampleSize {
+	r.unsaturated.add(i)
+	r.unsaturatedFor += i.elapsed
+	if !r.unsaturated.spans(max(unsaturatedWindow, 2*r.unsaturatedChecked), i) || r.unsaturated.done < sampleSize {
 		return
 	}
-	r.calmJudged = r.calm.elapsed
-	resized := math.Abs(i.ready-r.calm.ready()) > 0.5
-	if raised := r.bound(i.inFlightSeen); raised || resized || r.calm.elapsed >= longestCalmSample {
-		r.calm, r.calmJudged = tally{}, 0
+	r.unsaturatedChecked = r.unsaturated.elapsed
+	resized := math.Abs(i.ready-r.unsaturated.ready()) > 0.5
+	if raised := r.bound(i.inFlightSeen); raised || resized || r.unsaturated.elapsed >= longestUnsaturatedSample {
+		r.unsaturated, r.unsaturatedChecked = intervalSum{}, 0
 	}
 }
 
-// due is the completions that the estimate expects of a sample.
-func (r *replicaRate) due(sample tally) float64 {
+// expectedDone is the number of completions that the estimate predicts for a sample.
+func (r *replicaRate) expectedDone(sample intervalSum) float64 {
 	if r.readySeconds <= 0 {
 		return 0
 	}
@@ -96,31 +95,31 @@ func (r *replicaRate) measure(i interval) {
 	r.busy.add(i)
 	// A pod that works on many messages at once completes none for the first service time.
 	settling := seconds(min(r.busy.inFlightSeconds/max(r.busy.done, 1), 3*i.serviceTime.Seconds()))
-	if !r.busy.spans(max(sampleTime, 3*settling), i) || max(r.busy.done, r.due(r.busy)) < sampleSize {
+	if !r.busy.spans(max(sampleTime, 3*settling), i) || max(r.busy.done, r.expectedDone(r.busy)) < sampleSize {
 		return
 	}
 	sample := r.busy
-	r.busy = tally{}
+	r.busy = intervalSum{}
 	if i.inFlightSeen {
 		r.full = known.Of(max(1, sample.inFlightSeconds/sample.readySeconds))
 	}
-	if before, tried := r.beforeTrial.Get(); tried && sample.done < r.due(sample) {
-		r.patience = min(4*max(r.patience, calmWindow), longestPatience)
-		r.evidence = before
+	if before, tried := r.beforeTrial.Get(); tried && sample.done < r.expectedDone(sample) {
+		r.trialBackoff = min(4*max(r.trialBackoff, unsaturatedWindow), longestTrialBackoff)
+		r.weightedRate = before
 	}
-	r.beforeTrial, r.inferred = known.Value[evidence]{}, false
+	r.beforeTrial, r.inferred = known.Value[weightedRate]{}, false
 
 	// A sample further off than chance explains means that the work has changed.
-	if due := r.due(sample); due > 0 {
-		surprise := (sample.done - due) * (sample.done - due) / due
-		expected := max(1, r.scatter)
-		if math.Abs(sample.done-due) > 0.25*due && surprise > 9*expected {
-			r.evidence = evidence{}
+	if expectedDone := r.expectedDone(sample); expectedDone > 0 {
+		deviation := (sample.done - expectedDone) * (sample.done - expectedDone) / expectedDone
+		expected := max(1, r.dispersion)
+		if math.Abs(sample.done-expectedDone) > 0.25*expectedDone && deviation > 9*expected {
+			r.weightedRate = weightedRate{}
 		}
-		r.scatter = expected + (min(surprise, 9*expected)-expected)/rememberedSamples
+		r.dispersion = expected + (min(deviation, 9*expected)-expected)/rememberedSamples
 	}
 	if limit := max(rememberedCompletions, rememberedSamples*sample.done); r.done > limit {
-		r.evidence = evidence{limit, r.readySeconds * limit / r.done}
+		r.weightedRate = weightedRate{limit, r.readySeconds * limit / r.done}
 	}
 	r.done += sample.done
 	r.readySeconds += sample.readySeconds
@@ -129,33 +128,33 @@ func (r *replicaRate) measure(i interval) {
 // bound raises the estimate after a time in which nothing had to wait, and reports
 // whether it tried more than that time proves.
 func (r *replicaRate) bound(inFlightSeen bool) bool {
-	if achieved := r.calm.done / r.calm.readySeconds; achieved > r.estimate().Or(r.stated) {
+	if achieved := r.unsaturated.done / r.unsaturated.readySeconds; achieved > r.estimate().Or(r.stated) {
 		r.assume(achieved)
-		r.beforeTrial, r.inferred = known.Value[evidence]{}, true
+		r.beforeTrial, r.inferred = known.Value[weightedRate]{}, true
 	}
 	rate := r.estimate().Or(r.stated)
 	trial := r.trial(rate, inFlightSeen)
-	if trial <= rate || r.calmFor < r.patience {
+	if trial <= rate || r.unsaturatedFor < r.trialBackoff {
 		return false
 	}
-	r.beforeTrial, r.inferred = known.Of(r.evidence), true
+	r.beforeTrial, r.inferred = known.Of(r.weightedRate), true
 	r.assume(trial)
 	return true
 }
 
-// trial is a higher rate that the calm suggests, or 0.
+// trial returns a higher rate that is worth trying after unsaturated time, or 0.
 func (r *replicaRate) trial(rate float64, inFlightSeen bool) float64 {
-	calm := r.calm
-	ready := calm.ready()
-	if inFlightSeen && calm.busySeconds < 0.99*calm.readySeconds {
+	unsaturated := r.unsaturated
+	ready := unsaturated.ready()
+	if inFlightSeen && unsaturated.busySeconds < 0.99*unsaturated.readySeconds {
 		// Some replicas stood idle, and the rest show how fast a busy one is. Work in
 		// flight is only sampled, so allow for chance.
-		chance := 2 / math.Sqrt(min(calm.busySeconds, calm.done)+1)
-		if whileBusy := calm.done / (calm.busySeconds + 1) / (1 + chance); whileBusy > 1.05*rate {
+		chance := 2 / math.Sqrt(min(unsaturated.busySeconds, unsaturated.done)+1)
+		if whileBusy := unsaturated.done / (unsaturated.busySeconds + 1) / (1 + chance); whileBusy > 1.05*rate {
 			return whileBusy
 		}
-		if calm.inFlightSeconds == calm.busySeconds {
-			// One message each, so there is nothing more to find out.
+		if unsaturated.inFlightSeconds == unsaturated.busySeconds {
+			// Each replica holds one message at a time, so the busy time has already given its rate.
 			return 0
 		}
 	}
@@ -163,13 +162,13 @@ func (r *replicaRate) trial(rate float64, inFlightSeen bool) float64 {
 	// unless they could not hold what is in flight.
 	fewer := math.Round(ready) - max(1, math.Round(ready/10))
 	full, measured := r.full.Get()
-	if fewer < 1 || calm.throughput()/rate <= fewer || measured && calm.inFlightSeconds/calm.elapsed.Seconds() > 0.95*fewer*full {
+	if fewer < 1 || unsaturated.throughput()/rate <= fewer || measured && unsaturated.inFlightSeconds/unsaturated.elapsed.Seconds() > 0.95*fewer*full {
 		return 0
 	}
-	return 1.02 * calm.throughput() / fewer
+	return 1.02 * unsaturated.throughput() / fewer
 }
 
-// interrupt forgets the samples in progress, which something other than the work spoiled.
+// interrupt drops the samples in progress, after something other than the work has limited throughput.
 func (r *replicaRate) interrupt() {
-	r.busy, r.calm, r.calmJudged = tally{}, tally{}, 0
+	r.busy, r.unsaturated, r.unsaturatedChecked = intervalSum{}, intervalSum{}, 0
 }

@@ -12,14 +12,14 @@ const (
 	// A rise is measured against the mean of meanMemory, and remembered for about twice riseMemory.
 	meanMemory = 20 * time.Minute
 	riseMemory = 3 * time.Hour
-	// coveredShare of the messages arrive in a rise that the reserve covers.
+	// coveredShare is the share of messages that the reserve is sized to start in time.
 	coveredShare = 0.995
 	// beyondPeak bounds the reserve, as a multiple of the highest need that was seen.
 	beyondPeak = 1.5
 	// newLevel is how many times its mean the recent load must be to count as a new level.
 	newLevel = 2.5
-	// marksKept bounds the history of arrivals, however long a start takes.
-	marksKept = 32
+	// checkpointsKept bounds the history of arrivals, however long a start takes.
+	checkpointsKept = 32
 	// Rises are counted in riseBins of equal ratio, from smallestRise up.
 	riseBins     = 96
 	riseRatio    = 1.15
@@ -31,18 +31,18 @@ const PlannedShare = 0.85
 
 // Rises says how far a load rises above its mean before a new pod can start. Rates are messages a second.
 type Rises struct {
-	// Factor times the square root of Mean covers all but the rarest rises. The root makes one
-	// factor fit a busy day and a quiet night, as chance rises grow with it.
+	// Factor times the square root of Mean covers all but the rarest rises. Random swings grow with the root of
+	// the load, so one factor fits day and night: at 2, a mean of 100 needs 120, and a mean of 4 needs 8.
 	Factor, Mean float64
-	// Peak is the most that the last hours have called for.
+	// Peak is the highest throughput that was needed in the last few hours.
 	Peak float64
 }
 
 // Throughput is what must be ready at all times, because a pod that is started for a rise would come too late.
 func (r Rises) Throughput() float64 { return min(r.Mean+r.Factor*math.Sqrt(r.Mean), beyondPeak*r.Peak) }
 
-// mark is the state of the arrivals at one moment.
-type mark struct {
+// checkpoint records the total and the mean rate of arrivals at one time.
+type checkpoint struct {
 	at          time.Time
 	total, mean float64
 	awake       bool
@@ -52,11 +52,11 @@ type mark struct {
 type riseHistory struct {
 	mean, recent average
 	total        float64
-	marks        []mark
+	checkpoints  []checkpoint
 	// weights holds the messages that came in a rise of each size. The first has those that came in none.
 	weights [riseBins]float32
 	peak    float64
-	// factor is worked out again at each mark.
+	// factor is recomputed at each checkpoint.
 	factor float64
 }
 
@@ -84,45 +84,46 @@ func binOf(rise float64) int {
 
 // observe takes the messages that arrived in the time up to now.
 func (h *riseHistory) observe(now time.Time, elapsed time.Duration, arrived float64, c Circumstances) {
-	if len(h.marks) == 0 {
-		h.marks = append(h.marks, mark{at: now.Add(-elapsed), total: h.total})
+	if len(h.checkpoints) == 0 {
+		h.checkpoints = append(h.checkpoints, checkpoint{at: now.Add(-elapsed), total: h.total})
 	}
-	spacing := 2 * c.Startup / (marksKept - 2)
+	spacing := 2 * c.Startup / (checkpointsKept - 2)
 	h.total += arrived
 	h.mean.add(arrived, elapsed, meanMemory)
 	if h.recent.add(arrived, elapsed, usualMemory); h.recent.perSecond().Or(0) > newLevel*h.mean.perSecond().Or(0) {
 		// Against the old mean, every message of the next 20 minutes would count as a rise.
 		h.mean = h.recent
 	}
-	if before, ok := h.markAt(now.Add(-c.Startup)); ok && before.awake && arrived > 0 {
+	if before, ok := h.checkpointAt(now.Add(-c.Startup)); ok && before.awake && arrived > 0 {
 		need := h.need(now, c.MaxWait, spacing)
-		// After a silence the mean is no yardstick.
+		// After a silence the mean is near zero and would make any rise look huge, so it counts as at least a
+		// tenth of the need.
 		rise := (need - before.mean) / math.Sqrt(max(before.mean, need/10))
 		h.weights[binOf(rise)] += float32(arrived)
 		h.peak = max(need, h.peak*math.Exp(-elapsed.Seconds()/(2*riseMemory).Seconds()))
 	}
 
-	if since := now.Sub(h.marks[len(h.marks)-1].at); since >= spacing {
-		h.marks = append(slices.Delete(h.marks, 0, max(0, len(h.marks)+1-marksKept)), mark{now, h.total, h.mean.perSecond().Or(0), c.Fleet.Live() > 0})
+	if since := now.Sub(h.checkpoints[len(h.checkpoints)-1].at); since >= spacing {
+		h.checkpoints = append(slices.Delete(h.checkpoints, 0, max(0, len(h.checkpoints)+1-checkpointsKept)), checkpoint{now, h.total, h.mean.perSecond().Or(0), c.Fleet.Live() > 0})
 		h.fade(since)
 	}
 }
 
-// markAt is the last mark at or before a moment.
-func (h *riseHistory) markAt(at time.Time) (mark, bool) {
-	for _, m := range slices.Backward(h.marks) {
+// checkpointAt returns the last checkpoint at or before a time.
+func (h *riseHistory) checkpointAt(at time.Time) (checkpoint, bool) {
+	for _, m := range slices.Backward(h.checkpoints) {
 		if !m.at.After(at) {
 			return m, true
 		}
 	}
-	return mark{}, false
+	return checkpoint{}, false
 }
 
-// need is the least steady throughput that starts the latest arrivals in time. A rise begins
-// somewhere between two marks, on average halfway.
+// need is the least steady throughput that starts the latest arrivals in time. A rise is assumed to begin halfway
+// between two checkpoints.
 func (h *riseHistory) need(now time.Time, maxWait, spacing time.Duration) float64 {
 	var need float64
-	for _, m := range h.marks {
+	for _, m := range h.checkpoints {
 		need = max(need, (h.total-m.total)/(max(0, now.Sub(m.at)-spacing/2).Seconds()+PlannedShare*maxWait.Seconds()))
 	}
 	return need

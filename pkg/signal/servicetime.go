@@ -10,9 +10,10 @@ import (
 // time that messages spend in flight over the number that complete.
 type serviceTime struct {
 	estimate known.Value[time.Duration]
-	// atOnce is the messages that a replica works on at once, which slower work leaves as it is.
+	// atOnce is the number of messages that a replica works on at once. It does not change when messages get
+	// slower.
 	atOnce float64
-	sample tally
+	sample intervalSum
 }
 
 func (s *serviceTime) observe(i interval, replicaRate float64) {
@@ -22,11 +23,11 @@ func (s *serviceTime) observe(i interval, replicaRate float64) {
 	s.sample.add(i)
 	// Slow work may take hours to fill a sample, so a few completions must do.
 	enough := s.sample.done >= sampleSize || s.sample.inFlightSeconds >= 10*sampleSize
-	if !s.sample.spans(calmWindow, i) || !enough {
+	if !s.sample.spans(unsaturatedWindow, i) || !enough {
 		return
 	}
 	sample := s.sample
-	s.sample = tally{}
+	s.sample = intervalSum{}
 	measured := seconds(sample.inFlightSeconds / sample.done)
 	// With more in flight than replicas, some of it may only be queued inside the pods.
 	// That can lengthen the time but never shorten it, so a rise is believed slowly.

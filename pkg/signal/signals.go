@@ -66,23 +66,6 @@ type Signals struct {
 	Partitions []Partition
 }
 
-// Learned is what outlives a sleep or a restart.
-type Learned struct {
-	// ReplicaRate is what one busy replica completes in a second.
-	ReplicaRate known.Value[float64]
-	// RateInferred says that ReplicaRate comes from a time in which nothing waited, or from a
-	// queue's falls, and so is a lower bound or a trial, not a measurement.
-	RateInferred bool
-	// ServiceTime is how long a replica works on one message.
-	ServiceTime known.Value[time.Duration]
-	// UsefulReplicas is the size beyond which throughput stopped rising.
-	UsefulReplicas known.Value[int32]
-	// Rises is known only where a reserve is wanted.
-	Rises known.Value[Rises]
-	// Batches holds the last ones, oldest first, in its first elements.
-	Batches [BatchesKept]Batch
-}
-
 // Waiting is the work that no replica has started.
 func (s Signals) Waiting() float64 {
 	var waiting float64
@@ -90,4 +73,30 @@ func (s Signals) Waiting() float64 {
 		waiting += group.Count
 	}
 	return waiting
+}
+
+func (t *Tracker) signals(current snapshot, c Circumstances) Signals {
+	reading, ready := current.reading, current.ready
+	s := Signals{
+		At: current.at, Pending: reading.Pending(), Quiet: t.provenQuiet, Cadence: cadenceOf(reading),
+		Backlog:     t.backlog.newest(current.waiting),
+		ArrivalRate: t.arrivals.perSecond(), UsualArrivalRate: t.usualArrivals.perSecond(),
+		ProcessingRate: t.processing.perSecond(), ProcessingReplicas: t.readies.perSecond().Or(0),
+		Learned: t.Learned(), Concurrency: max(1, t.concurrency),
+		Stall: t.progress.stall, Unfinished: max(0, t.unfinished-cadenceOf(reading)),
+		Partitions: t.partitions.signals,
+		AtOnce:     t.atOnce, Prefetches: t.atOnce > 0 && t.prefetches,
+		NextBatch: t.batches.next(current.at), BatchOver: t.batches.over,
+	}
+	if !hasCounters(reading) {
+		s.Stall, s.UsualArrivalRate = t.depth.stall, t.depth.usualArrivals(t.replicaRate(c))
+		s.ArrivalRate, s.ProcessingRate, s.ProcessingReplicas = reading.ArrivalRate, reading.ProcessingRate, float64(ready)
+		s.Unfinished = t.depth.withoutFall
+	}
+	s.InFlight = min(reading.InFlight.Or(0), s.Pending-int64(current.waiting))
+	if reading.WaitingIncludesInFlight {
+		s.InFlight = min(s.Pending-t.partitions.stuck, int64(ready))
+	}
+	s.OldestWait = max(oldestAge(s.Backlog, current.at), t.partitions.oldestWait)
+	return s
 }

@@ -11,15 +11,16 @@ const (
 	// A sample closes after fallSample messages have been seen to leave, or four times as many
 	// where an oldest age tells of them less exactly.
 	fallSample = 20
-	// speedHalfLife is the time under load after which a speed that is not shown again counts half.
+	// speedHalfLife is the time under load in which the rate halves, unless a new sample confirms it.
 	speedHalfLife = 3 * time.Minute
 )
 
-// leastSpeed learns what a busy replica completes in a second where nothing counts completions.
-// Arrivals hide some of what leaves the queue, so a sample from its falls is a lower bound, and the
-// best counts. So is one from a rate, which trails the fleet. Those from an oldest age are averaged.
-type leastSpeed struct {
-	// rate starts from the stated one, if any. sampled says that the queue has had its say.
+// inferredSpeed learns what a busy replica completes in a second, for a source that counts no completions.
+// Arrivals hide some of what leaves the queue, so a sample from a fall in length is a lower bound, and the highest
+// is kept. The same goes for a reported rate, which lags behind the fleet. Samples from an oldest age are
+// averaged.
+type inferredSpeed struct {
+	// rate starts from the stated rate, if any. sampled is true once the queue has given a sample.
 	rate    float64
 	sampled bool
 	// shown is the last sample that came close to rate, and shownAgo the time since.
@@ -31,7 +32,7 @@ type leastSpeed struct {
 
 // observe takes the messages that are known to have left in an interval, the replicas that were
 // busy in it, and the size at which a sample closes. bound says that more may have left.
-func (s *leastSpeed) observe(elapsed time.Duration, left, busy, enough float64, saturated, bound bool) {
+func (s *inferredSpeed) observe(elapsed time.Duration, left, busy, enough float64, saturated, bound bool) {
 	s.left, s.busySeconds, s.shownAgo = s.left+left, s.busySeconds+busy*elapsed.Seconds(), s.shownAgo+elapsed
 	if saturated && bound && s.sampled {
 		// Slow work takes long to show its speed again, and must not lose it meanwhile.
@@ -56,10 +57,10 @@ func (s *leastSpeed) observe(elapsed time.Duration, left, busy, enough float64, 
 	s.left, s.busySeconds = 0, 0
 }
 
-// provenShare is how close to the best a sample must come to show that speed again.
+// provenShare is the share of the rate that a sample must reach to confirm it.
 const provenShare = 0.8
 
-func (s *leastSpeed) estimate() known.Value[float64] {
+func (s *inferredSpeed) estimate() known.Value[float64] {
 	if !s.sampled {
 		return known.Value[float64]{}
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// shortestStall keeps a garbage collection or a reconnect from counting as one.
+	// shortestStall keeps a garbage collection or a reconnect from counting as a stall.
 	shortestStall = 20 * time.Second
 	// longestMessage is how long a first completion is waited for.
 	longestMessage = 30 * time.Minute
@@ -24,15 +24,15 @@ type Stall struct {
 // progress follows the time since the last completion.
 type progress struct {
 	without time.Duration
-	// withheld is that time, which joins the rate's evidence with the next completion.
-	withheld tally
+	// withheld sums the time without completions. It is added to the rate's sample at the next completion.
+	withheld intervalSum
 	stall    known.Value[Stall]
 	// doneSinceStall counts completions since the last stall, once there has been one.
 	doneSinceStall known.Value[float64]
 }
 
-// observe returns i, lengthened by the time that its completions ended. It reports
-// false while there are none, so that a stall is never learned as a rate near zero.
+// observe returns i, extended back over the time in which nothing completed. It reports false during that time, so
+// that a stall is never learned as a rate near zero.
 func (p *progress) observe(i interval, hasWork bool, patience time.Duration, fleet int32) (interval, bool) {
 	if !hasWork && i.done == 0 {
 		*p = progress{doneSinceStall: p.doneSinceStall}
@@ -57,7 +57,8 @@ func (p *progress) observe(i interval, hasWork bool, patience time.Duration, fle
 	sinceStall, stalledBefore := before.doneSinceStall.Get()
 	if before.stall.Known() {
 		p.doneSinceStall = known.Of(i.done)
-		// One stall is an outage. Another hard on its heels is slow work.
+		// A single stall is taken for an outage, and is not learned from. A second one soon after means that the
+		// messages are slow.
 		if !stalledBefore {
 			return i, false
 		}
@@ -72,9 +73,10 @@ func (p *progress) observe(i interval, hasWork bool, patience time.Duration, fle
 	return i, true
 }
 
-// stallPatience is how long without a completion is far longer than usual. Replicas
-// that take no work, or only hand it back, are not busy with a long message.
-func (t *Tracker) stallPatience(c Circumstances, cadence time.Duration, takingWork bool) time.Duration {
+// stallTimeout is the time without a completion that counts as a stall: four times what a message takes, and at
+// least 20 s. Replicas that take no work, or only hand it back, cannot be busy with a long message, and get the
+// minimum.
+func (t *Tracker) stallTimeout(c Circumstances, cadence time.Duration, takingWork bool) time.Duration {
 	least := shortestStall + 2*cadence
 	rate := t.replicaRate(c)
 	switch {

@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	// Later than longestStart, a pod has more likely lost and regained its readiness.
+	// A pod that turns Ready more than longestStart after its creation has probably lost and regained its
+	// readiness.
 	longestStart = time.Hour
 	// Each pod that starts moves the estimate a step, and those that start together at most mostSteps.
 	mostSteps = 5
@@ -17,8 +18,8 @@ const (
 // Startup learns the time from a pod's creation to Ready.
 type Startup struct {
 	estimate known.Value[time.Duration]
-	// Pods created up to settled have had their start: if one turns Ready, it does so again.
-	// lastReady is the latest start that has been seen to end.
+	// Pods that were created up to settled have finished starting, so a later change to Ready is not a start.
+	// lastReady is the latest time at which a pod was seen to become Ready.
 	settled, lastReady time.Time
 }
 
@@ -81,5 +82,5 @@ func (s *Startup) settle(now time.Time, fleet Fleet) {
 	}
 }
 
-// Forget drops the estimate. Only pods that start from now on teach the next.
+// Forget drops the estimate. The next one is learned only from pods that start after this.
 func (s *Startup) Forget() { s.estimate = known.Value[time.Duration]{} }

@@ -18,14 +18,14 @@ type queue struct {
 	now           time.Time
 	arrived, done float64
 	reading       source.Reading
-	around        Circumstances
+	circumstances Circumstances
 	signals       Signals
 }
 
 func newQueue(ready int, backlog float64) *queue {
 	q := &queue{tracker: NewTracker(Learned{}), now: origin, arrived: backlog}
 	for range ready {
-		q.around.Fleet = append(q.around.Fleet, Pod{Created: origin, ReadySince: known.Of(origin)})
+		q.circumstances.Fleet = append(q.circumstances.Fleet, Pod{Created: origin, ReadySince: known.Of(origin)})
 	}
 	return q.flow(1, 0, 0)
 }
@@ -34,7 +34,7 @@ func (q *queue) flow(seconds int, arriving, completing float64) *queue {
 	for range seconds {
 		q.now, q.arrived, q.done = q.now.Add(time.Second), q.arrived+arriving, q.done+completing
 		q.reading.Waiting, q.reading.Arrived, q.reading.Done = int64(q.arrived-q.done), known.Of(q.arrived), known.Of(q.done)
-		if signals, refreshed := q.tracker.Observe(q.now, q.reading, q.around); refreshed {
+		if signals, refreshed := q.tracker.Observe(q.now, q.reading, q.circumstances); refreshed {
 			q.signals = signals
 		}
 	}
@@ -120,7 +120,7 @@ func TestTheBacklogIsBoundedAndLosesNoMessage(t *testing.T) {
 
 func TestNothingIsLearnedWhileSomethingElseSetsThePace(t *testing.T) {
 	for name, disturb := range map[string]func(*queue, bool){
-		"blocked":     func(q *queue, on bool) { q.around.Blocked = on },
+		"blocked":     func(q *queue, on bool) { q.circumstances.Blocked = on },
 		"rebalancing": func(q *queue, on bool) { q.reading.Rebalancing = on },
 	} {
 		q := newQueue(2, 1e6).flow(60, 0, 100)
@@ -214,7 +214,7 @@ func TestConcurrencyFallsAgainWhileWorkWaits(t *testing.T) {
 func TestALowerBoundDoesNotReplaceAHigherStatedRate(t *testing.T) {
 	for stated, want := range map[float64]known.Value[float64]{50: {}, 2: known.Of(8.0)} {
 		q := newQueue(1, 0)
-		q.around.AssumedRate = known.Of(stated)
+		q.circumstances.AssumedRate = known.Of(stated)
 		if got := q.flow(60, 8, 8).signals.ReplicaRate; got != want {
 			t.Errorf("one replica keeps up with 8 a second and %v was stated: learned %+v, want %+v", stated, got, want)
 		}

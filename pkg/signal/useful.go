@@ -11,9 +11,10 @@ const (
 	// A point needs this long, and this many completions, at one size.
 	pointTime = 10 * time.Second
 	pointSize = 60
-	// ProbeEvery is how often a limit on growth is put to the test.
+	// ProbeEvery is how often a limit on growth is tested with more replicas.
 	ProbeEvery = 5 * time.Minute
-	// Growth by growthToJudge must bring leastGain of the throughput that it promised.
+	// When the fleet grows by the factor growthToJudge, throughput must rise by leastGain of the proportional
+	// gain. From 10 to 14 replicas, that is 8%.
 	growthToJudge = 1.4
 	leastGain     = 0.2
 )
@@ -23,7 +24,8 @@ type point struct {
 	replicas, throughput float64
 }
 
-// gainTo is the share of the throughput that growing from p to q promised and brought.
+// gainTo compares the gain in throughput from p to q with the gain in replicas. It is 1 if they are proportional,
+// and 0 if throughput did not change.
 func (p point) gainTo(q point) float64 {
 	return (q.throughput/p.throughput - 1) / (q.replicas/p.replicas - 1)
 }
@@ -50,9 +52,9 @@ type usefulSize struct {
 	limit int32
 	// best is the point that the next is judged against.
 	best    known.Value[point]
-	current tally
-	// inPhase is the time since the phase began; relaxed, since work last waited.
-	inPhase, relaxed time.Duration
+	current intervalSum
+	// inPhase is the time since the phase began. unsaturatedFor is the time since work last waited.
+	inPhase, unsaturatedFor time.Duration
 }
 
 func (u *usefulSize) estimate() known.Value[int32] {
@@ -69,31 +71,31 @@ func (u *usefulSize) enter(phase searchPhase, limit float64) {
 func (u *usefulSize) observe(i interval) {
 	u.inPhase += i.elapsed
 	if !i.saturated {
-		u.current = tally{}
-		u.relaxed += i.elapsed
-		if u.phase == unlimited && u.relaxed > pointTime || u.relaxed > ProbeEvery {
+		u.current = intervalSum{}
+		u.unsaturatedFor += i.elapsed
+		if u.phase == unlimited && u.unsaturatedFor > pointTime || u.unsaturatedFor > ProbeEvery {
 			*u = usefulSize{}
 		}
 		return
 	}
-	u.relaxed = 0
+	u.unsaturatedFor = 0
 	if u.current.elapsed > 0 && math.Abs(i.ready-u.current.ready()) > 0.15*u.current.ready() {
-		// The last word on the old size matters most, so less evidence will do.
+		// This is the last chance to measure the old size, so half a sample is enough.
 		if u.phase == unlimited && u.current.elapsed >= max(pointTime/2, 3*i.cadence) && u.current.done >= pointSize/2 {
-			u.judgeCurrent()
+			u.evaluateCurrent()
 		}
-		u.current = tally{}
+		u.current = intervalSum{}
 		return
 	}
 	u.current.add(i)
 	if u.current.spans(pointTime, i) && u.current.done >= max(pointSize, 3*i.inFlight) {
-		u.judgeCurrent()
+		u.evaluateCurrent()
 	}
 }
 
-func (u *usefulSize) judgeCurrent() {
+func (u *usefulSize) evaluateCurrent() {
 	p := point{u.current.ready(), u.current.throughput()}
-	u.current = tally{}
+	u.current = intervalSum{}
 	best, hasBest := u.best.Get()
 	switch {
 	case !hasBest:
@@ -105,7 +107,7 @@ func (u *usefulSize) judgeCurrent() {
 	case math.Abs(p.replicas-float64(u.limit)) <= 0.1*float64(u.limit):
 		u.search(best, p)
 	case u.inPhase > 2*ProbeEvery:
-		// The fleet never came to the size on trial, so nothing backs the limit.
+		// The fleet never reached the size that was to be tested, so no measurement supports the limit.
 		u.lift(p)
 	}
 }

@@ -50,7 +50,7 @@ func (t *Tracker) notStarted(now time.Time, reading source.Reading, ready float6
 }
 
 // boundWaits says how long messages can have waited at most, where OldestWait is the likeliest figure.
-func (t *Tracker) boundWaits(s *Signals, current moment, c Circumstances) {
+func (t *Tracker) boundWaits(s *Signals, current snapshot, c Circumstances) {
 	ages := &t.backlog
 	if !hasCounters(current.reading) {
 		ages, s.Depth = &t.depth.backlog, known.Of(t.depthAt(current, c))

@@ -63,12 +63,12 @@ func (s *search) try(at gridPoint) {
 	for low, high := 0, len(s.thresholds)-1; low <= high; {
 		middle := (low + high) / 2
 		setting.PerReplica = s.thresholds[middle]
-		result, tooLate, hopeless := s.run(setting)
+		result, tooLate, minimumTooCostly := s.run(setting)
 		if !result.Abandoned && (!s.found || result.Beats(s.best.Result)) {
 			s.best, s.bestAt, s.found = Outcome{setting, result}, at, true
 		}
 		switch {
-		case hopeless:
+		case minimumTooCostly:
 			return
 		case tooLate:
 			high = middle - 1
@@ -78,8 +78,9 @@ func (s *search) try(at gridPoint) {
 	}
 }
 
-// run gives up once the setting cannot beat the best. It is hopeless if its minimum alone costs too much.
-func (s *search) run(setting Threshold) (result Result, tooLate, hopeless bool) {
+// run simulates a setting, and stops once it cannot beat the best so far. minimumTooCostly is true if its minimum
+// replicas alone cost more than the best.
+func (s *search) run(setting Threshold) (result Result, tooLate, minimumTooCostly bool) {
 	scenario := s.scenario
 	scored := float64(len(scenario.Arrivals)) - scenario.WarmUp.Seconds()
 	budget, mostLate := math.Inf(1), cmp.Or(s.best.Result.Late, s.messages)
