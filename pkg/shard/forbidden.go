@@ -67,7 +67,7 @@ func (t *trackedWatcher) tag(ctx context.Context) context.Context {
 	return context.WithValue(ctx, informerKey{}, t)
 }
 
-// confine reports whether err is a refusal that concerns one namespace, and if so records it.
+// confine reports whether err is a Forbidden error for a single namespace, and if so records it.
 func (t *trackedWatcher) confine(err error) bool {
 	refused := t.scope.Load()
 	// A kind that was first asked for later, and never seen, fails only the Scalers that need it.

@@ -26,7 +26,7 @@ type timing struct {
 	renew time.Duration
 	// quiet is how long a silent watch is trusted before the Leases are listed again.
 	quiet time.Duration
-	// stale is how long an observer may hear nothing before it stops judging.
+	// stale is how long an observer may hear nothing before it reports every replica as Unknown.
 	stale time.Duration
 	// fence is how long after the start of a renewal its replica may publish.
 	fence time.Duration
@@ -45,8 +45,8 @@ var standardTiming = timing{
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
-// NewIdentity names this process. A restarted container gets a new name, because it
-// must not vouch for decisions that it has not made.
+// NewIdentity names this process. A restarted container gets a new name, because its Lease would otherwise
+// make the old process's decisions look fresh.
 func NewIdentity() string {
 	host, _ := os.Hostname() // The random part alone is enough.
 	return identity(host, rand.Text()[:6])

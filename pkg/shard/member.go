@@ -21,9 +21,10 @@ import (
 type Member struct {
 	*Observer
 	identity string
-	// blind says that the replica cannot decide, though it may be able to renew.
-	blind    func() bool
-	renewNow chan struct{}
+	// cannotDecide reports that the replica's watches are down, though it may still be able to renew its
+	// Lease.
+	cannotDecide func() bool
+	renewNow     chan struct{}
 	// lease is as last written, or nil if it must be read again. Only Run uses it.
 	lease *coordinationv1.Lease
 
@@ -36,17 +37,18 @@ type Member struct {
 	withheld string
 }
 
-// Term counts a member's unbroken spells of holding its Lease. What it worked out in
-// one term is void in the next, since others may have owned its Scalers in between.
+// Term numbers the periods in which a member holds its Lease without a break. State from an earlier term
+// must be dropped, because other replicas may have owned its Scalers in between.
 type Term uint64
 
-// NewMember returns a member that joins once it is run. While blind reports true it lets its
-// Lease lapse, or it would keep a share that it does nothing for and vouch for old decisions.
-func NewMember(leases coordinationclient.LeaseInterface, identity string, blind func() bool) *Member {
-	m := &Member{Observer: NewObserver(leases), identity: identity, blind: blind, renewNow: make(chan struct{}, 1)}
+// NewMember returns a member that joins once it is run. While cannotDecide reports true, the member lets
+// its Lease lapse, so that others take over its Scalers and its old decisions count as stale.
+func NewMember(leases coordinationclient.LeaseInterface, identity string, cannotDecide func() bool) *Member {
+	m := &Member{Observer: NewObserver(leases), identity: identity, cannotDecide: cannotDecide, renewNow: make(chan struct{}, 1)}
 	m.own = identity
 	m.OnChange(func() {
-		// Sweep at once: a replica that started after the death would wait out a term of its own.
+		// Dead replicas' Leases are deleted at once. A replica that started after the death would otherwise wait
+		// another 10 s to find that out.
 		if len(m.lapsed()) > 0 {
 			m.hurry()
 		}
@@ -137,7 +139,7 @@ func (m *Member) Run(ctx context.Context) {
 }
 
 func (m *Member) renew(ctx context.Context) error {
-	if m.blind() {
+	if m.cannotDecide() {
 		return errors.New("one of its watches on the API server is down")
 	}
 	// A slow API server is waited for as long as its answer could be of use.

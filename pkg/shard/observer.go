@@ -21,7 +21,7 @@ type Observer struct {
 	timing timing
 
 	mu        sync.RWMutex
-	roster    roster
+	table     replicaTable
 	members   []string
 	listeners []func()
 	// own is this process's Lease, if it has one, and ownRenewed the renewal time last
@@ -37,7 +37,7 @@ func NewObserver(leases coordinationclient.LeaseInterface) *Observer {
 	return &Observer{
 		leases:  leases,
 		timing:  standardTiming,
-		roster:  roster{timing: standardTiming, replicas: map[string]*replica{}},
+		table:   replicaTable{timing: standardTiming, replicas: map[string]*replica{}},
 		changes: make(chan struct{}),
 	}
 }
@@ -46,14 +46,14 @@ func NewObserver(leases coordinationclient.LeaseInterface) *Observer {
 func (o *Observer) Liveness(owner string) Liveness {
 	o.mu.RLock()
 	defer o.mu.RUnlock()
-	return o.roster.liveness(owner, time.Now())
+	return o.table.liveness(owner, time.Now())
 }
 
 // Stale reports whether the observer has lost touch with the API server, or has yet to make it.
 func (o *Observer) Stale() bool {
 	o.mu.RLock()
 	defer o.mu.RUnlock()
-	return o.roster.stale(time.Now())
+	return o.table.stale(time.Now())
 }
 
 // OnChange has notify called when a replica joins, proves live, leaves or dies, when what it
@@ -92,7 +92,7 @@ func (o *Observer) listAndWatch(ctx context.Context) error {
 		return err
 	}
 	next := o.update(func(now time.Time) {
-		o.roster.listed(list.Items, asked, now)
+		o.table.listed(list.Items, asked, now)
 		for i := range list.Items {
 			o.noteOwn(&list.Items[i])
 		}
@@ -119,12 +119,12 @@ func (o *Observer) listAndWatch(ctx context.Context) error {
 				return nil
 			}
 			relist.Reset(time.Until(o.update(func(now time.Time) {
-				o.roster.heard = now
+				o.table.heard = now
 				if event.Type == watch.Deleted {
-					o.roster.deleted(lease.Name, now)
+					o.table.deleted(lease.Name, now)
 					return
 				}
-				o.roster.saw(lease, now)
+				o.table.saw(lease, now)
 				o.noteOwn(lease)
 			})))
 		}
@@ -137,15 +137,15 @@ func (o *Observer) noteOwn(lease *coordinationv1.Lease) {
 	}
 }
 
-// update changes the roster, tells the listeners if that matters, and returns when to list next.
+// update changes the table, tells the listeners if that matters, and returns when to list next.
 func (o *Observer) update(change func(now time.Time)) time.Time {
 	o.mu.Lock()
 	now := time.Now()
-	wasStale, before := o.roster.stale(now), o.roster.standings()
+	wasStale, before := o.table.stale(now), o.table.summaries()
 	change(now)
-	changed := wasStale || !maps.Equal(before, o.roster.standings())
-	o.members = o.roster.members()
-	next, listeners := o.roster.nextList(), o.listeners
+	changed := wasStale || !maps.Equal(before, o.table.summaries())
+	o.members = o.table.members()
+	next, listeners := o.table.nextList(), o.listeners
 	close(o.changes)
 	o.changes = make(chan struct{})
 	o.mu.Unlock()
@@ -188,7 +188,7 @@ func (o *Observer) lapsed() map[string]string {
 	o.mu.RLock()
 	defer o.mu.RUnlock()
 	versions := map[string]string{}
-	for name, seen := range o.roster.replicas {
+	for name, seen := range o.table.replicas {
 		if seen.State == Dead && seen.version != "" {
 			versions[name] = seen.version
 		}
@@ -201,12 +201,12 @@ func (o *Observer) settled() bool {
 	o.mu.RLock()
 	defer o.mu.RUnlock()
 	now := time.Now()
-	for _, seen := range o.roster.replicas {
+	for _, seen := range o.table.replicas {
 		if seen.State == Unknown && now.Sub(seen.changed) < o.timing.quiet {
 			return false
 		}
 	}
-	return !o.roster.stale(now)
+	return !o.table.stale(now)
 }
 
 func sleep(ctx context.Context, d time.Duration) {

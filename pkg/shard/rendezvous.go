@@ -1,5 +1,7 @@
 package shard
 
+import "hash/fnv"
+
 // ownerOf picks the member that scores highest for key, so that a member that joins
 // or goes moves only its own share. It returns "" if there are no members.
 func ownerOf(key string, members []string) string {
@@ -14,13 +16,12 @@ func ownerOf(key string, members []string) string {
 	return owner
 }
 
-// hash is FNV-1a, mixed. Replicas of different releases must agree on it.
+// hash is 64-bit FNV-1a, mixed. Its values must never change: during a rolling upgrade, replicas of two
+// releases would disagree on who owns each Scaler.
 func hash(text string) uint64 {
-	sum := uint64(14695981039346656037)
-	for i := range len(text) {
-		sum = (sum ^ uint64(text[i])) * 1099511628211
-	}
-	return mix(sum)
+	sum := fnv.New64a()
+	_, _ = sum.Write([]byte(text)) // A hash never returns an error.
+	return mix(sum.Sum64())
 }
 
 // mix spreads each bit over the word; without it, similar names score alike.

@@ -55,7 +55,7 @@ func (w *Watches) Stale() bool {
 	return false
 }
 
-// set takes the zero time for an informer that has its watch.
+// set records when an informer lost its watch. The zero time means that it has one again.
 func (w *Watches) set(informer *trackedWatcher, lost time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -84,7 +84,7 @@ type trackedWatcher struct {
 
 func (t *trackedWatcher) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 	ctx = t.tag(ctx)
-	list, err := outlastOutage(ctx, func() (runtime.Object, error) { return t.source.ListWithContext(ctx, options) })
+	list, err := retryDuringOutage(ctx, func() (runtime.Object, error) { return t.source.ListWithContext(ctx, options) })
 	if t.confine(err) && len(t.store.ListKeys()) == 0 {
 		// The cache must sync for the other namespaces. Objects that it does hold must not seem deleted.
 		return &metav1.List{}, nil
@@ -94,7 +94,7 @@ func (t *trackedWatcher) list(ctx context.Context, options metav1.ListOptions) (
 
 func (t *trackedWatcher) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	ctx = t.tag(ctx)
-	opened, err := outlastOutage(ctx, func() (watch.Interface, error) { return t.source.WatchWithContext(ctx, options) })
+	opened, err := retryDuringOutage(ctx, func() (watch.Interface, error) { return t.source.WatchWithContext(ctx, options) })
 	if !t.confine(err) && apierrors.IsForbidden(err) && len(t.store.ListKeys()) == 0 {
 		// One of --namespaces was deleted, and Weir's rights there with it. Nothing is left that could
 		// be out of date, and the other namespaces must go on.
@@ -115,9 +115,9 @@ func (t *trackedWatcher) watch(ctx context.Context, options metav1.ListOptions) 
 	})}, nil
 }
 
-// outlastOutage repeats a request while the API server is away. The informer would back
-// off for up to a minute, in which nothing could wake.
-func outlastOutage[T any](ctx context.Context, request func() (T, error)) (T, error) {
+// retryDuringOutage repeats a request while the API server is unreachable. The informer would back off for
+// up to a minute, and no workload could wake in that time.
+func retryDuringOutage[T any](ctx context.Context, request func() (T, error)) (T, error) {
 	for {
 		result, err := request()
 		_, unreachable := errors.AsType[*url.Error](err)

@@ -16,8 +16,8 @@ const (
 	mostWithheld = 200
 )
 
-// Withhold replaces the keys, each "namespace/name", whose decisions this member's Lease does not
-// vouch for. The others learn of them at its next renewal.
+// Withhold sets the Scalers, each as "namespace/name", whose status this member cannot keep up to date.
+// Other processes treat those decisions as stale from the next renewal.
 func (m *Member) Withhold(keys []string) {
 	list := withheldList(keys)
 	m.tenureMu.Lock()
@@ -25,7 +25,8 @@ func (m *Member) Withhold(keys []string) {
 	m.withheld = list
 }
 
-// withheldList makes room by naming whole namespaces, those with the most keys first.
+// withheldList formats the annotation. Above mostWithheld keys it names whole namespaces instead, starting
+// with the one that has the most keys.
 func withheldList(keys []string) string {
 	entries := map[string][]string{}
 	for _, key := range keys {
@@ -49,7 +50,7 @@ func withheldList(keys []string) string {
 	return strings.Join(list, ",")
 }
 
-// Withholds reports whether the annotations of a Lease disown the decision for a key.
+// Withholds reports whether the annotations of a Lease mark the decision for a key as stale.
 func Withholds(annotations map[string]string, key string) bool {
 	return listed(annotations[withheldAnnotation], key)
 }
@@ -68,7 +69,7 @@ func listed(list, key string) bool {
 func (o *Observer) Withheld(owner, key string) bool {
 	o.mu.RLock()
 	defer o.mu.RUnlock()
-	seen := o.roster.replicas[owner]
+	seen := o.table.replicas[owner]
 	return seen != nil && listed(seen.withheld, key)
 }
 

@@ -31,13 +31,13 @@ type Liveness struct {
 // rememberGone is how long the time of a replica's end is kept.
 const rememberGone = time.Hour
 
-// roster is the replicas as one process has seen them. It takes time as an argument.
-type roster struct {
+// replicaTable holds the adapter replicas as one process has seen them. It takes time as an argument.
+type replicaTable struct {
 	timing   timing
 	replicas map[string]*replica
 	// heard is when the API server last showed the view to be current.
 	heard time.Time
-	// horizon is the latest moment at which a replica that is not on record can have ended.
+	// horizon is the latest time at which a replica that is missing from the table can have died.
 	horizon time.Time
 }
 
@@ -52,17 +52,16 @@ type replica struct {
 	withheld string
 }
 
-func (r *roster) stale(now time.Time) bool {
+func (r *replicaTable) stale(now time.Time) bool {
 	return r.heard.IsZero() || now.Sub(r.heard) > r.timing.stale
 }
 
-// listed takes in a consistent list that was asked for at one time and came at another.
-// Only a list ends a replica whose Lease still exists, since silence on a watch may
-// be the watch's fault.
-func (r *roster) listed(leases []coordinationv1.Lease, asked, now time.Time) {
-	// At start-up or after a blind spell, a changed Lease may have changed long ago,
-	// and an unchanged one may be the API server's fault. Each gets a whole term to show.
-	blind := r.stale(now)
+// listed applies a consistent list of Leases, which was requested at asked and arrived at now. Only a list
+// can mark a replica Dead while its Lease exists, because a silent watch may itself be broken.
+func (r *replicaTable) listed(leases []coordinationv1.Lease, asked, now time.Time) {
+	// At start-up or after a lost connection, a changed Lease may have changed long ago, and an unchanged one
+	// may be the API server's fault. So each replica gets the full lapse, 10 s, to renew.
+	wasStale := r.stale(now)
 	if r.heard.IsZero() {
 		r.horizon = now
 	}
@@ -73,7 +72,7 @@ func (r *roster) listed(leases []coordinationv1.Lease, asked, now time.Time) {
 		r.saw(lease, now)
 		switch seen := r.replicas[lease.Name]; {
 		case seen.State == Dead:
-		case blind:
+		case wasStale:
 			seen.State, seen.changed = Unknown, now
 		case asked.Sub(seen.changed) >= r.timing.lapse:
 			seen.Liveness = Liveness{State: Dead, Since: now}
@@ -94,7 +93,7 @@ func (r *roster) listed(leases []coordinationv1.Lease, asked, now time.Time) {
 	r.heard = now
 }
 
-func (r *roster) saw(lease *coordinationv1.Lease, now time.Time) {
+func (r *replicaTable) saw(lease *coordinationv1.Lease, now time.Time) {
 	live := Liveness{State: Live}
 	switch seen := r.replicas[lease.Name]; {
 	case seen == nil:
@@ -115,7 +114,7 @@ func (r *roster) saw(lease *coordinationv1.Lease, now time.Time) {
 	}
 }
 
-func (r *roster) deleted(name string, now time.Time) {
+func (r *replicaTable) deleted(name string, now time.Time) {
 	seen := r.replicas[name]
 	if seen == nil {
 		return
@@ -126,7 +125,7 @@ func (r *roster) deleted(name string, now time.Time) {
 	}
 }
 
-func (r *roster) liveness(name string, now time.Time) Liveness {
+func (r *replicaTable) liveness(name string, now time.Time) Liveness {
 	if r.stale(now) {
 		return Liveness{State: Unknown}
 	}
@@ -136,9 +135,9 @@ func (r *roster) liveness(name string, now time.Time) Liveness {
 	return Liveness{State: Dead, Since: r.horizon}
 }
 
-// members lists, in order, the replicas that share the Scalers. One that is not yet
-// proven keeps its share, or every start would move all Scalers twice.
-func (r *roster) members() []string {
+// members lists, in order, the replicas that share the Scalers. An Unknown replica keeps its share, or
+// every start of a process would move all Scalers twice.
+func (r *replicaTable) members() []string {
 	var names []string
 	for name, seen := range r.replicas {
 		if seen.State != Dead && !seen.leaving {
@@ -150,7 +149,7 @@ func (r *roster) members() []string {
 }
 
 // nextList is when to stop trusting the watch: it has gone quiet, or a Lease is due to lapse.
-func (r *roster) nextList() time.Time {
+func (r *replicaTable) nextList() time.Time {
 	next := r.heard.Add(r.timing.quiet)
 	for _, seen := range r.replicas {
 		if lapse := seen.changed.Add(r.timing.lapse); seen.State != Dead && lapse.Before(next) {
@@ -160,17 +159,17 @@ func (r *roster) nextList() time.Time {
 	return next
 }
 
-// standing is what listeners care about in a replica; a renewal leaves it unchanged.
-type standing struct {
+// summary is the part of a replica's state that listeners are told about. A renewal does not change it.
+type summary struct {
 	state    State
 	leaving  bool
 	withheld string
 }
 
-func (r *roster) standings() map[string]standing {
-	all := make(map[string]standing, len(r.replicas))
+func (r *replicaTable) summaries() map[string]summary {
+	all := make(map[string]summary, len(r.replicas))
 	for name, seen := range r.replicas {
-		all[name] = standing{seen.State, seen.leaving, seen.withheld}
+		all[name] = summary{seen.State, seen.leaving, seen.withheld}
 	}
 	return all
 }
