@@ -60,7 +60,8 @@ func awaitAPIServer(ctx context.Context, config *rest.Config, healthAddress stri
 	return true, nil
 }
 
-// askAPIServer returns an error only if waiting may mend it. Any other comes up again later.
+// askAPIServer returns only errors that waiting may fix. Start-up meets any other error again, and reports
+// it.
 func askAPIServer(ctx context.Context, client rest.Interface) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()

@@ -27,7 +27,7 @@ each Scaler's sources, and HPAs that conflict. It changes nothing, and fails if 
 			if err != nil {
 				return err
 			}
-			report, err := doctor.Examine(command.Context(), doctor.Patient{
+			report, err := doctor.Check(command.Context(), doctor.Options{
 				Client: cluster, REST: paths.RESTClient(), Namespace: cluster.namespace, WeirNamespace: s.weirNamespace,
 			})
 			if err != nil {

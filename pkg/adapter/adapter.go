@@ -1,8 +1,8 @@
 // Package adapter polls the sources of the Scalers that this replica owns, decides, and
 // publishes to their status. It may import every package on that path, but no controller.
 //
-// The supervisor keeps one worker for each owned Scaler. A worker has a poller for each
-// source, and writes when the budget lets it. None of them keeps a goroutine while it waits.
+// The supervisor keeps one worker for each owned Scaler. A worker has a poller for each source, and writes
+// status when the shared writeQueue gives it a turn. None of them keeps a goroutine while it waits.
 package adapter
 
 import (
@@ -36,7 +36,8 @@ import (
 )
 
 const (
-	// handoverLimit leaves a pod that stops the time to end well within its default grace period.
+	// handoverLimit is the longest wait for other replicas to take over. It is half of a pod's default grace
+	// period of 30 s, which leaves time to shut down.
 	handoverLimit = 15 * time.Second
 	// handoverLinger lets the new owners' decisions reach replicas whose watch is slower.
 	handoverLinger = 500 * time.Millisecond
@@ -81,7 +82,7 @@ type Adapter struct {
 // until ctx ends, which should be after Run has returned and the last request is answered.
 func New(ctx context.Context, config *rest.Config, options Options, registry prometheus.Registerer) (*Adapter, error) {
 	config = rest.CopyConfig(config)
-	config.QPS = -1 // The budget paces writes; a renewal or a wake must not queue behind them.
+	config.QPS = -1 // The writeQueue paces writes; a renewal or a wake must not queue behind them.
 	config.UserAgent = v1alpha1.AdapterName
 
 	scheme := runtime.NewScheme()
@@ -117,7 +118,7 @@ func New(ctx context.Context, config *rest.Config, options Options, registry pro
 	}
 
 	sources := catalog.New(catalog.Options{Allow: options.Destinations, Secrets: secrets})
-	a.supervisor = newSupervisor(&surroundings{
+	a.supervisor = newSupervisor(&dependencies{
 		member:         a.member,
 		watchStale:     a.watches.Stale,
 		checkNamespace: a.watches.CheckNamespace,
@@ -126,7 +127,7 @@ func New(ctx context.Context, config *rest.Config, options Options, registry pro
 		podSources:     podSources{sources, a.cache},
 		store:          apiStore{api},
 		recorder:       a.events.NewRecorder(scheme, corev1.EventSource{Component: v1alpha1.AdapterName}),
-		budget:         newBudget(),
+		writeQueue:     newWriteQueue(),
 		counters:       newCounters(),
 	})
 	a.member.OnChange(a.supervisor.membersChanged)
@@ -165,13 +166,14 @@ func (a *Adapter) makeCache(ctx context.Context, config *rest.Config, scheme *ru
 	if a.cache, err = cache.New(config, options); err != nil {
 		return err
 	}
-	// Most targets are Deployments: have them at hand before taking any Scaler.
+	// Most targets are Deployments, so they are loaded before the replica takes any Scaler.
 	_, err = a.cache.GetInformer(ctx, &appsv1.Deployment{})
 	return err
 }
 
-// Run owns a share of the Scalers until ctx ends, and then hands it over. It stays fit
-// to answer for any Scaler until unrouted is closed, when no more requests will come.
+// Run decides for this replica's share of the Scalers until ctx ends, and then hands the share over. The
+// replica can still answer for any Scaler until unrouted is closed, which means that no more requests will
+// come.
 func (a *Adapter) Run(ctx context.Context, unrouted <-chan struct{}) {
 	defer a.events.Shutdown()
 	if !a.cache.WaitForCacheSync(ctx) {

@@ -33,7 +33,8 @@ func newBroadcaster(config *rest.Config) (record.EventBroadcaster, error) {
 
 type event struct{ kind, reason, message string }
 
-// announce follows a write, so each change is told once, whichever replica made it.
+// announce records Events after a successful write, so each change gets one Event, whichever replica made
+// it.
 func (w *worker) announce(before *v1alpha1.ScalerStatus, scaler *v1alpha1.Scaler) {
 	for _, e := range eventsBetween(before, &scaler.Status) {
 		if scaler.Spec.DryRun {
@@ -44,11 +45,11 @@ func (w *worker) announce(before *v1alpha1.ScalerStatus, scaler *v1alpha1.Scaler
 	}
 }
 
-// announced lists the adapter's own conditions; the controller tells of its own.
+// announced lists the conditions that the adapter records Events for. The controller does so for its own.
 var announced = []struct {
 	condition string
-	// notable is the status that is told when it begins, with kind and begun as the
-	// Event's type and reason. An empty begun stands for the condition's reason.
+	// notable is the status that causes an Event, of type kind and with the reason begun. If begun is empty,
+	// the condition's reason is used. ended is the reason of the Event when that status ends.
 	notable            metav1.ConditionStatus
 	kind, begun, ended string
 }{

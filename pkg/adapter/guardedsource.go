@@ -10,11 +10,12 @@ import (
 
 const (
 	reasonSourcePanicked = "SourcePanicked"
-	// panicRest is how long a source fails after a panic, which is long enough to reach its status.
-	panicRest = 5 * time.Second
+	// panicBackoff is how long a source keeps failing after a panic, so that the failure has time to show in
+	// status.
+	panicBackoff = 5 * time.Second
 )
 
-// guardedSource keeps a panic in a source to its own Scaler. The source then fails for panicRest,
+// guardedSource keeps a panic in a source to its own Scaler. The source then fails for panicBackoff,
 // and is opened anew. Like any source, it is not called concurrently.
 type guardedSource struct {
 	open func() source.Source
@@ -31,7 +32,7 @@ type guardedSource struct {
 }
 
 func (g *guardedSource) Read(ctx context.Context) (reading source.Reading, err error) {
-	if g.failure != nil && time.Since(g.failed) < panicRest {
+	if g.failure != nil && time.Since(g.failed) < panicBackoff {
 		return source.Reading{}, g.failure
 	}
 	if g.opened == nil && !g.try("opened", func() { g.opened = g.open() }) || !g.try("read", func() { reading, err = g.opened.Read(ctx) }) {
@@ -41,8 +42,8 @@ func (g *guardedSource) Read(ctx context.Context) (reading source.Reading, err e
 	return reading, err
 }
 
-func (g *guardedSource) Watch(ctx context.Context, ring func()) (watching bool) {
-	g.useWatcher(func(watcher source.Watcher) { watching = watcher.Watch(ctx, ring) })
+func (g *guardedSource) Watch(ctx context.Context, notify func()) (watching bool) {
+	g.useWatcher(func(watcher source.Watcher) { watching = watcher.Watch(ctx, notify) })
 	return watching
 }
 

@@ -13,18 +13,18 @@ import (
 const (
 	// reviewEvery is how often the supervisor looks for workers that have fallen behind.
 	reviewEvery = 2 * time.Second
-	// withholdAfter is how long a decision may go unpublished before the one in status is disowned.
+	// withholdAfter is how long status writes may fail before the count in status is marked as stale.
 	withholdAfter = 15 * time.Second
-	// stuckAfter is well beyond one job of a worker, whose requests each have 5 s.
+	// stuckAfter is when a worker's job counts as stuck. A job makes a few requests of at most 5 s each.
 	stuckAfter = time.Minute
 )
 
-// review has the Lease disown each decision that its worker cannot bring up to date. A live Lease
-// would otherwise keep the last count fresh for ever.
+// review lists on the Lease each Scaler whose worker cannot update its status. Other processes trust a
+// count while its owner's Lease is live, so they would otherwise use the old count for ever.
 func (s *supervisor) review() {
 	var behind []string
 	for key, w := range s.workers {
-		stuck := w.mailbox.timer.Busy() > stuckAfter
+		stuck := w.jobs.timer.Busy() > stuckAfter
 		if stuck && !w.reportedStuck {
 			klog.ErrorS(nil, "A Scaler's worker is stuck; its count is no longer served", "scaler", key)
 			s.mu.RLock()
@@ -43,15 +43,15 @@ func (s *supervisor) review() {
 	s.member.Withhold(behind)
 }
 
-// checkLive fails if the supervisor is stuck, or most workers are. A restart for the sake of one
-// Scaler would interrupt all the others, and again each time that it was taken up.
+// checkLive fails if the supervisor is stuck, or most workers are. One stuck Scaler is not enough: a
+// restart would interrupt all the others, and the Scaler would probably get stuck again.
 func (s *supervisor) checkLive() error {
 	if busy := s.timer.Busy(); busy > liveness.Limit {
 		return liveness.Stuck("the loop that assigns Scalers", busy)
 	}
 	workers, stuck := s.currentWorkers(), 0
 	for _, w := range workers {
-		if w.mailbox.timer.Busy() > liveness.Limit {
+		if w.jobs.timer.Busy() > liveness.Limit {
 			stuck++
 		}
 	}

@@ -130,7 +130,7 @@ func TestAPanicInAWorkerFailsOnlyItsScalerAndPasses(t *testing.T) {
 				r.Errorf("with a panic in the %s, the status is %+v", place, status)
 			}
 			mended.Store(true)
-			r.wait(2 * faultRest)
+			r.wait(2 * faultBackoff)
 			r.expect("bad", "me", 3)
 		})
 	}
@@ -201,7 +201,7 @@ func (w *timedWriter) granted(done func()) {
 func TestWritesThatHangInSomeNamespacesHoldUpNoOther(t *testing.T) {
 	for slow, limit := range map[int]time.Duration{1: time.Millisecond, 4: 2 * slowWrite} {
 		synctest.Test(t, func(t *testing.T) {
-			b := newBudget()
+			b := newWriteQueue()
 			for i := range 200 {
 				b.request(&timedWriter{in: fmt.Sprint(i % slow), takes: writeTimeout}, priorityIncrease)
 			}

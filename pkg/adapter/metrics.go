@@ -58,7 +58,7 @@ func resultOf(err error) string {
 	}
 }
 
-// report is what a worker shows to a scrape. Nothing in it is changed afterwards.
+// report is a worker's latest state, for the Prometheus collector. It is never changed once stored.
 type report struct {
 	status  *v1alpha1.ScalerStatus
 	pollers []*poller
@@ -121,13 +121,13 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	out <- prometheus.MustNewConstMetric(ownedDesc, prometheus.GaugeValue, float64(len(workers)))
 	out <- prometheus.MustNewConstMetric(tenureDesc, prometheus.GaugeValue, oneIf(tenured))
 	out <- prometheus.MustNewConstMetric(staleDesc, prometheus.GaugeValue, oneIf(c.supervisor.watchStale()))
-	out <- prometheus.MustNewConstMetric(backlogDesc, prometheus.GaugeValue, float64(c.supervisor.budget.backlog()))
+	out <- prometheus.MustNewConstMetric(backlogDesc, prometheus.GaugeValue, float64(c.supervisor.writeQueue.backlog()))
 	var watched float64
 	for _, w := range workers {
 		if latest := w.report.Load(); latest != nil {
 			latest.collect(out, w.key.Namespace, w.key.Name)
 			for _, p := range latest.pollers {
-				watched += oneIf(p.vigil.resting.Load())
+				watched += oneIf(p.wakeWatch.resting.Load())
 			}
 		}
 	}

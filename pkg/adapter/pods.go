@@ -39,7 +39,7 @@ func (w *worker) opener(spec v1alpha1.Source) func() source.Source {
 	if spec.Pods == nil && (spec.Supplement == nil || spec.Supplement.Pods == nil) {
 		return func() source.Source { return w.sources.Open(w.key.Namespace, spec) }
 	}
-	w.lookAtTarget() // Or the first reading could come before the target is known.
+	w.lookAtTarget() // Otherwise the first reading could come before the target is known.
 	directory := podDirectory{cache: w.podSources.cache, namespace: w.key.Namespace, target: &w.seenTarget}
 	return func() source.Source { return w.podSources.catalog.WithPods(directory).Open(w.key.Namespace, spec) }
 }

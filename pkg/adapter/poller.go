@@ -16,8 +16,8 @@ import (
 const (
 	// watchTimeout limits the setting up of a watch.
 	watchTimeout = 5 * time.Second
-	// slot is the grain on which polls are spread. Those of one slot share a wake-up of
-	// the process, and often one write to their broker.
+	// slot is the step to which poll times are rounded. Polls in the same slot share one wake-up of the
+	// process, and often one network write to their broker.
 	slot = 50 * time.Millisecond
 	// firstPollWithin spreads the first polls after a takeover.
 	firstPollWithin = 200 * time.Millisecond
@@ -31,8 +31,9 @@ type poll struct {
 	took    time.Duration
 	reading source.Reading
 	err     error
-	// rung is when a trusted watch told of the arrival, if one did: nothing came before.
-	rung time.Time
+	// notifiedAt is when the broker pushed a notification, so the queue was empty until then. It is zero for a
+	// timed poll, and if the watch was not trusted.
+	notifiedAt time.Time
 }
 
 // poller reads one source on a timer of its own, so a slow broker delays no other.
@@ -40,14 +41,14 @@ type poller struct {
 	// spec says what is read. Its policy, buffer, pollInterval and timeout are unset, as they may be edited.
 	spec   v1alpha1.Source
 	timing atomic.Pointer[timing]
-	// reading is set through a Read, after which timing is looked at.
+	// reading is set while a Read runs. The poller loads timing afterwards, so an edit needs no extra poll.
 	reading atomic.Bool
-	// heard and last belong to the worker: it has had a result, and this is the latest.
+	// Only the worker uses heard and last. heard is set once it has had a result, and last is the latest.
 	heard bool
 	last  poll
 	// errors counts all failed reads.
-	errors atomic.Int64
-	vigil  vigil
+	errors    atomic.Int64
+	wakeWatch wakeWatch
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -77,8 +78,8 @@ func startPoller(ctx context.Context, spec v1alpha1.Source, opened *guardedSourc
 	p := &poller{spec: queueOf(spec), source: opened, deliver: deliver}
 	p.timing.Store(timingOf(spec))
 	p.ctx, p.cancel = context.WithCancel(ctx)
-	p.vigil.watcher = opened
-	p.vigil.ring = func() { go p.pollFor(time.Now()) }
+	p.wakeWatch.watcher = opened
+	p.wakeWatch.notify = func() { go p.pollFor(time.Now()) }
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.timer = time.AfterFunc(rand.N(firstPollWithin).Truncate(slot), p.poll)
@@ -87,7 +88,8 @@ func startPoller(ctx context.Context, spec v1alpha1.Source, opened *guardedSourc
 
 func (p *poller) reads(spec v1alpha1.Source) bool { return reflect.DeepEqual(p.spec, queueOf(spec)) }
 
-// retime follows an edit. It does not wait for a Read, which may take minutes.
+// retime applies an edit of the intervals or the timeout. It does not wait for a Read, which may take
+// minutes.
 func (p *poller) retime(spec v1alpha1.Source) {
 	next := timingOf(spec)
 	before := p.timing.Swap(next)
@@ -109,27 +111,27 @@ func (p *poller) stop() {
 
 // setAsleep says whether the workload sleeps, as only then is its source watched.
 func (p *poller) setAsleep(asleep bool) {
-	if p.vigil.asleep.Swap(asleep) && !asleep && p.vigil.resting.Load() {
+	if p.wakeWatch.asleep.Swap(asleep) && !asleep && p.wakeWatch.resting.Load() {
 		go p.poll()
 	}
 }
 
 func (p *poller) poll() { p.pollFor(time.Time{}) }
 
-// pollFor takes the time of the ring that asks for the read, if one does.
-func (p *poller) pollFor(ring time.Time) {
+// pollFor reads the source. notifiedAt is the time of the notification that caused the read, or zero.
+func (p *poller) pollFor(notifiedAt time.Time) {
 	p.mu.Lock()
 	if p.ctx.Err() != nil {
 		p.mu.Unlock()
 		return
 	}
 	var result poll
-	if !ring.IsZero() && p.vigil.rung() {
-		result.rung = ring
+	if !notifiedAt.IsZero() && p.wakeWatch.notified() {
+		result.notifiedAt = notifiedAt
 	}
 	began := time.Now()
 	result.reading, result.err = p.read()
-	result.reading.Prompted = p.vigil.followUps != nil && !result.empty()
+	result.reading.Prompted = p.wakeWatch.followUps != nil && !result.empty()
 	result.at = time.Now()
 	result.took = result.at.Sub(began)
 	p.timer.Reset(p.waitAfter(result))
@@ -145,7 +147,7 @@ func (p *poller) pollFor(ring time.Time) {
 }
 
 func (p *poller) waitAfter(result poll) time.Duration {
-	if soon, hurried := p.vigil.after(p.ctx, result); hurried {
+	if soon, hurried := p.wakeWatch.after(p.ctx, result); hurried {
 		return soon
 	}
 	timing := p.timing.Load()
@@ -153,7 +155,7 @@ func (p *poller) waitAfter(result poll) time.Duration {
 		p.schedule = newSchedule(timing.interval)
 	}
 	wait := p.schedule.next(result.at, result.err != nil)
-	if p.vigil.resting.Load() {
+	if p.wakeWatch.resting.Load() {
 		wait += timing.restingInterval - timing.interval
 	}
 	return wait

@@ -31,7 +31,7 @@ type publication struct {
 	// began is when the newest poller started.
 	began   time.Time
 	written time.Time
-	// displaced is when another replica last took the Scaler from under this worker.
+	// displaced is when this worker last found another replica named as the owner in status.
 	displaced time.Time
 	backoff   time.Duration
 	retryAt   time.Time
@@ -62,8 +62,8 @@ func (w *worker) due(status *v1alpha1.ScalerStatus) (priority, bool) {
 	return priorityFigures, true
 }
 
-// mayPublish is the handover guard. The resourceVersion stops a write that was decided
-// before a new owner's; this stops one that is decided after it.
+// mayPublish keeps the old owner from overwriting the new one during a handover. The resourceVersion
+// rejects a write that was decided before the new owner's. This check stops one that is decided after it.
 func (w *worker) mayPublish() bool {
 	term, tenured := w.member.Tenure()
 	return tenured && term == w.term && !w.watchStale() &&
@@ -76,7 +76,7 @@ func (w *worker) namespace() string { return w.key.Namespace }
 
 // granted is the worker's turn to write. It decides again, as the wait may have been long.
 func (w *worker) granted(done func()) {
-	w.mailbox.post(func() {
+	w.jobs.post(func() {
 		defer done()
 		if w.ctx.Err() != nil {
 			return
@@ -102,7 +102,7 @@ func (w *worker) write(status *v1alpha1.ScalerStatus) {
 		w.unpublished.End()
 		w.announce(&before.Status, after)
 	} else if apierrors.IsConflict(err) {
-		// Fetch the winner, not to wait for the watch: this may be a wake.
+		// This write may be a wake, so the newer object is fetched at once instead of waiting for the watch.
 		after, err = w.store.get(ctx, w.key)
 	}
 	if err == nil && after.UID == w.uid {
@@ -124,7 +124,7 @@ func (w *worker) delayWrites() {
 	p.retryAt = time.Now().Add(p.backoff/2 + rand.N(p.backoff/2))
 }
 
-// writeFailed takes nil for a Scaler that has been replaced by another of its name.
+// writeFailed backs off and reports the failure. err is nil if the Scaler was deleted and created again.
 func (w *worker) writeFailed(err error) {
 	first := w.publication.backoff == 0
 	w.delayWrites()
@@ -134,7 +134,7 @@ func (w *worker) writeFailed(err error) {
 	case err == nil || apierrors.IsNotFound(err) || w.ctx.Err() != nil:
 	case apierrors.IsInvalid(err) || unencodable:
 		// It would be refused for ever, while the last count went on being served.
-		w.judge.fault(w.input.Scaler, err)
+		w.decider.fault(w.input.Scaler, err)
 		w.reportRefusal() // An admission policy's refusal is Invalid too, by default.
 	case first:
 		klog.ErrorS(err, "Cannot publish a decision; retrying", "scaler", w.key)

@@ -53,10 +53,10 @@ func withRig(t *testing.T, test func(*rig)) {
 			T: t, term: 1, scalers: map[string]*v1alpha1.Scaler{}, polls: map[string]int{}, followed: map[string]bool{},
 			reads: map[string]func(context.Context) (source.Reading, error){},
 		}
-		r.supervisor = newSupervisor(&surroundings{
+		r.supervisor = newSupervisor(&dependencies{
 			member: r, targets: r, sources: r, store: r, watchStale: func() bool { return false },
 			checkNamespace: func(string) error { return nil },
-			recorder:       &record.FakeRecorder{}, budget: newBudget(), counters: newCounters(),
+			recorder:       &record.FakeRecorder{}, writeQueue: newWriteQueue(), counters: newCounters(),
 		})
 		go r.supervisor.run(t.Context())
 		test(r)

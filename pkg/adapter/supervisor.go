@@ -18,19 +18,19 @@ import (
 )
 
 const (
-	// tenureCheck is how often the supervisor looks whether its tenure began or ended.
+	// tenureCheck is how often the supervisor checks whether this replica has gained or lost its Lease.
 	tenureCheck = 200 * time.Millisecond
-	// takeoverGrace keeps a dead owner's buffers in force while the new owner takes its
-	// first readings, so that a takeover does not lift and renew every hold upstream.
+	// takeoverGrace is how long a dead owner's buffer figures still count. The new owner takes its first
+	// readings meanwhile, so a takeover does not release the upstream stages and then hold them again.
 	takeoverGrace = 3 * time.Second
 )
 
-// supervisor keeps a worker for each Scaler that falls to this replica, and passes it
-// every change to its Scaler, its target and its downstream.
+// supervisor keeps a worker for each Scaler that this replica owns. It tells the worker of every change to
+// the Scaler, its target and its downstream stages.
 type supervisor struct {
-	*surroundings
+	*dependencies
 	wake chan struct{}
-	// timer runs from the start of each turn of run, which has one every tenureCheck.
+	// timer measures the current pass of the loop in run, which starts one at least every tenureCheck.
 	timer liveness.Timer
 
 	mu      sync.RWMutex
@@ -42,7 +42,7 @@ type supervisor struct {
 	// workers is changed only by run, which may read it without the lock.
 	workers map[types.NamespacedName]*worker
 
-	// The rest belongs to run.
+	// Only the goroutine of run uses the remaining fields.
 	term      shard.Term
 	tenured   bool
 	graceEnds time.Time
@@ -50,9 +50,9 @@ type supervisor struct {
 	pipelines pipelines
 }
 
-func newSupervisor(around *surroundings) *supervisor {
+func newSupervisor(deps *dependencies) *supervisor {
 	return &supervisor{
-		surroundings: around,
+		dependencies: deps,
 		wake:         make(chan struct{}, 1),
 		scalers:      map[types.NamespacedName]*v1alpha1.Scaler{},
 		changed:      map[types.NamespacedName]struct{}{},
@@ -139,7 +139,7 @@ func (s *supervisor) run(ctx context.Context) {
 				s.stopWorker(key)
 			}
 			for _, w := range s.stopping {
-				if w.mailbox.timer.Busy() < stuckAfter {
+				if w.jobs.timer.Busy() < stuckAfter {
 					<-w.stopped
 				}
 			}
@@ -212,7 +212,7 @@ func (s *supervisor) assign(ctx context.Context, key types.NamespacedName, scale
 		s.stopWorker(key)
 	}
 	if owned {
-		w := newWorker(ctx, s.surroundings, scaler, s.term, s.pipelines.pressureOn(key))
+		w := newWorker(ctx, s.dependencies, scaler, s.term, s.pipelines.pressureOn(key))
 		// The worker is on record before it first looks at its target, so it misses no change.
 		s.mu.Lock()
 		w.start(s.stopping[key])

@@ -30,12 +30,13 @@ import (
 // interval, so that the timer fires only where readings are rare or hang.
 const decideEvery = 1500 * time.Millisecond
 
-// decideAtRestEvery takes its place while only an arrival can change the decision.
+// decideAtRestEvery replaces decideEvery while the workload sleeps and only a new message can change the
+// decision.
 const decideAtRestEvery = decideEvery + 4*time.Second
 
 // worker decides for one Scaler, during one term.
 type worker struct {
-	*surroundings
+	*dependencies
 	key  types.NamespacedName
 	uid  types.UID
 	term shard.Term
@@ -43,31 +44,31 @@ type worker struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	stopped chan struct{}
-	mailbox mailbox
+	jobs    serialQueue
 	// targetOutdated is set from a notice of change until the target is looked at again.
 	targetOutdated atomic.Bool
 	seenTarget     seenTarget
 	// report is the latest decision, published or not, for the Prometheus metrics.
 	report atomic.Pointer[report]
-	// unpublished runs from a write that fails until status is up to date again.
+	// unpublished measures the time from a failed write until status is up to date again.
 	unpublished liveness.Timer
 	// reportedStuck belongs to the supervisor.
 	reportedStuck bool
 
-	// The rest belongs to the mailbox's jobs.
+	// Only the jobs of the serialQueue use the remaining fields, so they need no lock.
 	input decision.Input
 	// ahead is set while input.Scaler came straight from the API server and the watch has
 	// yet to catch up with it.
 	ahead       bool
 	pollers     []*poller
-	judge       judge
+	decider     guardedDecider
 	publication publication
 	tick        *time.Timer
 }
 
-func newWorker(ctx context.Context, around *surroundings, scaler *v1alpha1.Scaler, term shard.Term, pressure pipeline.Pressure) *worker {
+func newWorker(ctx context.Context, deps *dependencies, scaler *v1alpha1.Scaler, term shard.Term, pressure pipeline.Pressure) *worker {
 	w := &worker{
-		surroundings: around,
+		dependencies: deps,
 		key:          client.ObjectKeyFromObject(scaler),
 		uid:          scaler.UID,
 		term:         term,
@@ -75,43 +76,43 @@ func newWorker(ctx context.Context, around *surroundings, scaler *v1alpha1.Scale
 		input:        decision.Input{Scaler: scaler, Pressure: pressure},
 	}
 	w.ctx, w.cancel = context.WithCancel(ctx)
-	w.mailbox.after, w.mailbox.panicked = w.step, w.panicked
+	w.jobs.after, w.jobs.panicked = w.step, w.panicked
 	w.targetOutdated.Store(true)
 	return w
 }
 
 // start waits for the Scaler's previous worker, if any, whose last act is to forget the target.
 func (w *worker) start(previous *worker) {
-	w.mailbox.post(func() {
+	w.jobs.post(func() {
 		if previous != nil {
 			<-previous.stopped
 		}
 		w.publication.began = time.Now()
-		w.tick = time.AfterFunc(decideEvery, func() { w.mailbox.run(func() {}) })
+		w.tick = time.AfterFunc(decideEvery, func() { w.jobs.run(func() {}) })
 		w.matchPollers()
 	})
 }
 
 func (w *worker) stop() {
 	w.cancel()
-	w.mailbox.post(func() {
+	w.jobs.post(func() {
 		defer close(w.stopped)
 		w.tick.Stop()
 		for _, p := range w.pollers {
 			p.stop()
 		}
-		w.budget.withdraw(w)
+		w.writeQueue.withdraw(w)
 		w.targets.Forget(w.key)
 	})
 }
 
 // panicked withdraws the count for a while, and has what the job left undone tried again.
 func (w *worker) panicked(cause any) {
-	w.judge.fault(w.input.Scaler, fmt.Errorf("%v\n%s", cause, debug.Stack()))
+	w.decider.fault(w.input.Scaler, fmt.Errorf("%v\n%s", cause, debug.Stack()))
 	w.delayWrites()
 	if w.ctx.Err() == nil {
 		w.tick.Reset(decideEvery)
-		time.AfterFunc(faultRest-decideEvery, w.targetChanged)
+		time.AfterFunc(faultBackoff-decideEvery, w.targetChanged)
 	}
 }
 
@@ -125,7 +126,7 @@ func (w *worker) hasStopped() bool {
 }
 
 func (w *worker) scalerChanged(scaler *v1alpha1.Scaler) {
-	w.mailbox.post(func() {
+	w.jobs.post(func() {
 		order, err := resourceversion.CompareResourceVersion(scaler.ResourceVersion, w.input.Scaler.ResourceVersion)
 		if w.ahead && err == nil && order < 0 {
 			return
@@ -136,12 +137,12 @@ func (w *worker) scalerChanged(scaler *v1alpha1.Scaler) {
 }
 
 func (w *worker) pressureChanged(pressure pipeline.Pressure) {
-	w.mailbox.post(func() { w.input.Pressure = pressure })
+	w.jobs.post(func() { w.input.Pressure = pressure })
 }
 
 func (w *worker) targetChanged() {
 	if !w.targetOutdated.Swap(true) {
-		w.mailbox.post(func() {})
+		w.jobs.post(func() {})
 	}
 }
 
@@ -151,7 +152,7 @@ func (w *worker) adopt(scaler *v1alpha1.Scaler) {
 	w.input.Scaler = scaler
 	if owner := scaler.Status.Owner; owner != w.member.Identity() && decidedAnew(&before.Status, &scaler.Status) {
 		// Another replica has decided since this worker's start, so continue from there.
-		w.judge.startOver()
+		w.decider.startOver()
 		if owner != "" && owner != before.Status.Owner {
 			w.publication.displaced = time.Now()
 		}
@@ -201,21 +202,22 @@ func (w *worker) matchPollers() {
 
 func (w *worker) polled(p *poller, result poll) {
 	w.counters.polled(result)
-	w.mailbox.run(func() {
+	w.jobs.run(func() {
 		if w.ctx.Err() != nil || !slices.Contains(w.pollers, p) || result.at.Before(p.last.at) {
 			return
 		}
 		w.lookAtTarget()
-		if result.err == nil && p.last.empty() && result.rung.After(p.last.at) {
-			// Or else the work would seem to have waited since the last poll.
-			w.judge.observe(w.input, p.spec.Name, poll{at: result.rung, reading: p.last.reading})
+		if result.err == nil && p.last.empty() && result.notifiedAt.After(p.last.at) {
+			// The queue was empty until the notification. Without this reading, the message would seem to have waited
+			// since the last poll.
+			w.decider.observe(w.input, p.spec.Name, poll{at: result.notifiedAt, reading: p.last.reading})
 		}
 		p.heard, p.last = true, result
-		w.judge.observe(w.input, p.spec.Name, result)
+		w.decider.observe(w.input, p.spec.Name, result)
 	})
 }
 
-// step follows every batch of news.
+// step runs after each batch of readings and changes. It decides, and queues a write if one is due.
 func (w *worker) step() {
 	if w.ctx.Err() != nil {
 		return
@@ -223,9 +225,9 @@ func (w *worker) step() {
 	status := w.decide()
 	w.tick.Reset(w.followSleep(status))
 	if priority, due := w.due(status); due {
-		w.budget.request(w, priority)
+		w.writeQueue.request(w, priority)
 	} else {
-		w.budget.withdraw(w)
+		w.writeQueue.withdraw(w)
 	}
 }
 
@@ -238,7 +240,7 @@ func (w *worker) followSleep(status *v1alpha1.ScalerStatus) time.Duration {
 		scaler.Status.Owner == status.Owner && scaler.Status.ObservedGeneration == scaler.Generation
 	for _, p := range w.pollers {
 		p.setAsleep(asleep)
-		resting = resting && p.vigil.resting.Load()
+		resting = resting && p.wakeWatch.resting.Load()
 	}
 	if resting {
 		return decideAtRestEvery
@@ -249,18 +251,18 @@ func (w *worker) followSleep(status *v1alpha1.ScalerStatus) time.Duration {
 func (w *worker) decide() *v1alpha1.ScalerStatus {
 	var status v1alpha1.ScalerStatus
 	if obstacle, ok := w.obstacle().Get(); ok {
-		w.judge.startOver()
+		w.decider.startOver()
 		status = withdrawn(w.input.Scaler, obstacle)
 	} else {
 		w.lookAtTarget()
-		status = w.judge.decide(time.Now(), w.input)
+		status = w.decider.decide(time.Now(), w.input)
 	}
 	status.Owner, status.Target = w.member.Identity(), w.input.Scaler.Status.Target
 	w.report.Store(&report{status: &status, pollers: w.pollers})
 	return &status
 }
 
-// obstacle is why the Scaler or its target may be other than this replica sees them.
+// obstacle says why the cached Scaler or target cannot be trusted, if so.
 func (w *worker) obstacle() known.Value[cause.Cause] {
 	if message, found := decode.Fault(w.input.Scaler); found {
 		return known.Of(cause.Cause{Reason: decode.Reason, Message: message})
@@ -276,7 +278,7 @@ func (w *worker) lookAtTarget() {
 		return
 	}
 	defer func() {
-		// Contained here, so that the caller goes on to open its sources or publish.
+		// The panic is recovered here, so that the caller can still open its sources or publish.
 		if cause := recover(); cause != nil {
 			w.panicked(cause)
 		}
@@ -302,6 +304,6 @@ func (w *worker) lookAtTarget() {
 	}
 	w.input.Problem = known.Of(problem)
 	if problem.Reason == target.ReasonUnreadable {
-		time.AfterFunc(decideEvery, w.targetChanged) // No notice need come when that ends.
+		time.AfterFunc(decideEvery, w.targetChanged) // No event may announce the end of that error.
 	}
 }

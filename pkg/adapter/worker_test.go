@@ -161,13 +161,13 @@ func TestAStatusThatIsInvalidWithdrawsTheCountForAWhile(t *testing.T) {
 		if status := r.status("a"); status.DesiredReplicas != nil || status.Reason != reasonInternalError {
 			r.Errorf("got %+v, want no count", status)
 		}
-		r.wait(faultRest)
+		r.wait(faultBackoff)
 		r.expect("a", "me", 5)
 	})
 }
 
 func TestAPanicInADecisionIsContained(t *testing.T) {
-	var j judge
+	var j guardedDecider
 	input, now := decision.Input{Scaler: &v1alpha1.Scaler{}}, time.Now()
 	j.guard(now, input, func() { panic("bug") })
 	if status := j.decide(now, input); status.Reason != reasonInternalError {
@@ -239,7 +239,7 @@ func TestDeletedScalersLeaveNothingBehind(t *testing.T) {
 		}
 		r.wait(time.Second)
 		s := r.supervisor
-		left := []int{series(), r.open, len(r.followed), len(s.workers), len(s.stopping), len(s.scalers), len(s.pipelines.namespaces), s.budget.backlog()}
+		left := []int{series(), r.open, len(r.followed), len(s.workers), len(s.stopping), len(s.scalers), len(s.pipelines.namespaces), s.writeQueue.backlog()}
 		if fmt.Sprint(left) != "[0 0 0 0 0 0 0 0]" {
 			r.Errorf("left behind: %v", left)
 		}

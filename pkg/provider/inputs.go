@@ -13,10 +13,10 @@ import (
 // largestValue keeps the HPA's arithmetic, which is in thousandths, inside an int64.
 const largestValue = 1e15
 
-// input is a figure that each source has.
+// input is a figure, such as pending, that an HPA can read for each source.
 type input struct {
 	of func(*v1alpha1.SourceStatus) known.Value[float64]
-	// fullest takes the largest over the sources that have the figure, not the sum over all.
+	// fullest is set for a figure whose total is the largest value among the sources, not their sum.
 	fullest bool
 }
 

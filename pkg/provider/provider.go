@@ -24,7 +24,7 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
 
-// View is this replica's memory of the cluster.
+// View is this replica's cache of Scalers and Leases.
 type View interface {
 	// Scaler returns an object that must not be changed, or an API error.
 	Scaler(ctx context.Context, key types.NamespacedName) (*v1alpha1.Scaler, error)

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/custom-metrics-apiserver/pkg/cmd"
 )
 
-// allowedFor outlasts many syncs of the HPA. With the library's 10 s, every request
-// would cost the API server a SubjectAccessReview.
+// allowedFor is how long an authorization is cached. The HPA syncs every 15 s, so with the library's 10 s
+// every request would cost the API server a SubjectAccessReview.
 const allowedFor = 5 * time.Minute
 
 // offeredFlags are those of the library's many flags that Weir supports.

@@ -9,7 +9,7 @@ import (
 )
 
 // checkDecoding names the objects that cannot be decoded, but for Scalers whose status checkScalers goes through.
-func (e *examination) checkDecoding(ctx context.Context) {
+func (e *checker) checkDecoding(ctx context.Context) {
 	const fix = "correct or remove that value, in the file that the object came from too"
 	for _, w := range e.Workloads {
 		if message, found := decode.Fault(w); found && (w.Status.Owner == "" || w.Stale()) {

@@ -40,8 +40,8 @@ type Report struct {
 	Findings []Finding `json:"findings"`
 }
 
-// Patient is a cluster, and the part of it to examine.
-type Patient struct {
+// Options say which cluster to check, and which of its namespaces.
+type Options struct {
 	Client client.Client
 	// REST makes requests by path.
 	REST rest.Interface
@@ -49,15 +49,15 @@ type Patient struct {
 	Namespace, WeirNamespace string
 }
 
-type examination struct {
-	Patient
+type checker struct {
+	Options
 	survey.Survey
 	Report
 }
 
-// Examine runs every check. It fails only if the Scalers cannot be listed.
-func Examine(ctx context.Context, patient Patient) (Report, error) {
-	e := &examination{Patient: patient}
+// Check runs every check. It fails only if the Scalers cannot be listed.
+func Check(ctx context.Context, options Options) (Report, error) {
+	e := &checker{Options: options}
 	scalers, err := survey.Scalers(ctx, e.Client, e.Namespace)
 	if errors.Is(err, survey.ErrNotInstalled) {
 		e.add(Problem, "Install", "the cluster has no Scaler API", "install Weir, or check that kubectl's context is the cluster you mean")
@@ -76,11 +76,11 @@ func Examine(ctx context.Context, patient Patient) (Report, error) {
 	return e.Report, nil
 }
 
-func (e *examination) add(verdict Verdict, subject, message, fix string) {
+func (e *checker) add(verdict Verdict, subject, message, fix string) {
 	e.Findings = append(e.Findings, Finding{verdict, subject, message, fix})
 }
 
-func (e *examination) couldNotCheck(subject string, err error) {
+func (e *checker) couldNotCheck(subject string, err error) {
 	fix := "run doctor again"
 	if apierrors.IsForbidden(err) {
 		fix = "run doctor as a user who has that right"
@@ -89,12 +89,12 @@ func (e *examination) couldNotCheck(subject string, err error) {
 }
 
 // lookAt is the advice to see why one of Weir's processes does not do its work.
-func (e *examination) lookAt(deployment string) string {
+func (e *checker) lookAt(deployment string) string {
 	return fmt.Sprintf("see why with kubectl -n %[1]s get pods, and kubectl -n %[1]s logs deployment/%[2]s", e.Install.Namespace, deployment)
 }
 
 // checkInstall reports whether the rest of the install is worth checking.
-func (e *examination) checkInstall() bool {
+func (e *checker) checkInstall() bool {
 	switch err := e.Install.ServiceError; {
 	case e.Install.Missing():
 		e.add(Problem, "Install", fmt.Sprintf("namespace %q has no Service %s", e.Install.Namespace, v1alpha1.AdapterName),
@@ -108,7 +108,7 @@ func (e *examination) checkInstall() bool {
 	return true
 }
 
-func (e *examination) checkLeases() {
+func (e *checker) checkLeases() {
 	if e.Install.LeaseError != nil {
 		e.couldNotCheck("Leases", e.Install.LeaseError)
 		return

@@ -24,7 +24,7 @@ const (
 )
 
 // checkMetricsAPIs returns the API groups that are Weir's.
-func (e *examination) checkMetricsAPIs(ctx context.Context) (groups []string) {
+func (e *checker) checkMetricsAPIs(ctx context.Context) (groups []string) {
 	const subject = "Metrics API"
 	var services apiregistrationv1.APIServiceList
 	if err := e.Client.List(ctx, &services); err != nil {
@@ -64,7 +64,7 @@ func (e *examination) checkMetricsAPIs(ctx context.Context) (groups []string) {
 }
 
 // checkAPIService makes real requests, because the Available condition is true even with a wrong caBundle.
-func (e *examination) checkAPIService(ctx context.Context, service *apiregistrationv1.APIService) {
+func (e *checker) checkAPIService(ctx context.Context, service *apiregistrationv1.APIService) {
 	subject, root := "APIService "+service.Name, fmt.Sprintf("/apis/%s/%s", service.Spec.Group, service.Spec.Version)
 	if err := e.request(ctx, root); apierrors.IsForbidden(err) {
 		e.couldNotCheck(subject, err)
@@ -107,7 +107,7 @@ func (e *examination) checkAPIService(ctx context.Context, service *apiregistrat
 	}
 }
 
-func (e *examination) request(ctx context.Context, uri string) error {
+func (e *checker) request(ctx context.Context, uri string) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	err := e.REST.Get().RequestURI(uri).SetHeader("Accept", "application/json").MaxRetries(0).Do(ctx).Error()

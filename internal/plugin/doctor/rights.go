@@ -27,7 +27,7 @@ type account struct {
 	withScalers, atHome, clusterWide []right
 }
 
-func (e *examination) accounts(metricsGroups []string) []account {
+func (e *checker) accounts(metricsGroups []string) []account {
 	weir, home := v1alpha1.GroupVersion.Group, e.Install.Namespace
 	hpa := account{namespace: "kube-system", name: "horizontal-pod-autoscaler"}
 	if slices.Contains(metricsGroups, externalGroup) {
@@ -65,12 +65,12 @@ func (e *examination) accounts(metricsGroups []string) []account {
 	return []account{hpa, adapter, controller}
 }
 
-func (e *examination) anyScaler(has func(v1alpha1.ScalerSpec) bool) bool {
+func (e *checker) anyScaler(has func(v1alpha1.ScalerSpec) bool) bool {
 	return slices.ContainsFunc(e.Workloads, func(w survey.Workload) bool { return has(w.Spec) })
 }
 
 // checkRights asks the API server what Weir's accounts, and the HPA controller's, may do.
-func (e *examination) checkRights(ctx context.Context, metricsGroups []string) {
+func (e *checker) checkRights(ctx context.Context, metricsGroups []string) {
 	var namespaces []string
 	for _, w := range e.Workloads {
 		namespaces = append(namespaces, w.Namespace)
@@ -94,7 +94,7 @@ func (e *examination) checkRights(ctx context.Context, metricsGroups []string) {
 	}
 }
 
-func (e *examination) lacks(ctx context.Context, a account, namespaces []string) (lacking []string, err error) {
+func (e *checker) lacks(ctx context.Context, a account, namespaces []string) (lacking []string, err error) {
 	allowed := func(namespace, verb string, r right) bool {
 		resource, subresource, _ := strings.Cut(r.resource, "/")
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{

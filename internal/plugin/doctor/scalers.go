@@ -21,7 +21,7 @@ var sourceFixes = map[string]string{
 	"PermissionDenied":     "let the broker's user read this queue's figures",
 }
 
-func (e *examination) checkScalers() {
+func (e *checker) checkScalers() {
 	if len(e.Workloads) > 0 && e.Workloads[0].HPAError != nil {
 		e.couldNotCheck("HPAs", e.Workloads[0].HPAError)
 	}
@@ -40,7 +40,7 @@ func (e *examination) checkScalers() {
 	}
 }
 
-func (e *examination) checkScaler(w survey.Workload) {
+func (e *checker) checkScaler(w survey.Workload) {
 	subject := fmt.Sprintf("Scaler %s/%s", w.Namespace, w.Name)
 	command := func(verb string) string { return fmt.Sprintf("kubectl weir %s -n %s %s", verb, w.Namespace, w.Name) }
 	e.checkHPAs(subject, w)
@@ -92,7 +92,7 @@ func (e *examination) checkScaler(w survey.Workload) {
 	}
 }
 
-func (e *examination) checkHPAs(subject string, w survey.Workload) {
+func (e *checker) checkHPAs(subject string, w survey.Workload) {
 	if w.Spec.DryRun {
 		// Another HPA is what a dry run is there to be compared with.
 		if !w.MayBeAnothers() {

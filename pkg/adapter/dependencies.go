@@ -14,8 +14,8 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/target"
 )
 
-// surroundings is what all of a replica's workers share.
-type surroundings struct {
+// dependencies holds the clients and queues that all of a replica's workers share.
+type dependencies struct {
 	member     membership
 	watchStale func() bool
 	// checkNamespace says why the cache cannot be trusted for a namespace, if so.
@@ -25,7 +25,7 @@ type surroundings struct {
 	podSources     podSources
 	store          scalerStore
 	recorder       record.EventRecorder
-	budget         *budget
+	writeQueue     *writeQueue
 	counters       *counters
 }
 

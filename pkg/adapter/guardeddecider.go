@@ -16,26 +16,26 @@ import (
 
 const (
 	reasonInternalError = "InternalError"
-	// faultRest is how long a Scaler goes without decisions after one went wrong.
-	faultRest = 30 * time.Second
+	// faultBackoff is how long a Scaler gets no decisions after one panicked or could not be stored.
+	faultBackoff = 30 * time.Second
 )
 
-// judge runs one Scaler's Decider. It keeps a fault in it from reaching other Scalers,
-// whose next owner would meet it too.
-type judge struct {
+// guardedDecider runs one Scaler's Decider and recovers from its panics. A crash would stop the other
+// Scalers too, and would then repeat on each replica that took this one over.
+type guardedDecider struct {
 	decider *decision.Decider
 	faulted time.Time
 }
 
-// startOver continues from the published status.
-func (j *judge) startOver() { j.decider = nil }
+// startOver drops the Decider's memory, so that the next decision starts from the published status.
+func (g *guardedDecider) startOver() { g.decider = nil }
 
-func (j *judge) observe(input decision.Input, source string, result poll) {
-	j.guard(time.Now(), input, func() { j.decider.Observe(result.at, input, source, result.reading, result.err) })
+func (g *guardedDecider) observe(input decision.Input, source string, result poll) {
+	g.guard(time.Now(), input, func() { g.decider.Observe(result.at, input, source, result.reading, result.err) })
 }
 
-func (j *judge) decide(now time.Time, input decision.Input) (status v1alpha1.ScalerStatus) {
-	if !j.guard(now, input, func() { status = j.decider.Decide(now, input) }) {
+func (g *guardedDecider) decide(now time.Time, input decision.Input) (status v1alpha1.ScalerStatus) {
+	if !g.guard(now, input, func() { status = g.decider.Decide(now, input) }) {
 		return withdrawn(input.Scaler, cause.Cause{
 			Reason:  reasonInternalError,
 			Message: "Weir failed to decide, leaves the count as it is and will try again; please report this with the adapter's log",
@@ -44,28 +44,28 @@ func (j *judge) decide(now time.Time, input decision.Input) (status v1alpha1.Sca
 	return status
 }
 
-func (j *judge) guard(now time.Time, input decision.Input, use func()) (ok bool) {
-	if !j.faulted.IsZero() && now.Sub(j.faulted) < faultRest {
+func (g *guardedDecider) guard(now time.Time, input decision.Input, use func()) (ok bool) {
+	if !g.faulted.IsZero() && now.Sub(g.faulted) < faultBackoff {
 		return false
 	}
 	defer func() {
 		if cause := recover(); cause != nil {
-			j.fault(input.Scaler, fmt.Errorf("%v\n%s", cause, debug.Stack()))
+			g.fault(input.Scaler, fmt.Errorf("%v\n%s", cause, debug.Stack()))
 		}
 	}()
-	if j.decider == nil {
-		j.decider = decision.NewDecider(input.Scaler)
+	if g.decider == nil {
+		g.decider = decision.NewDecider(input.Scaler)
 	}
 	use()
 	return true
 }
 
-func (j *judge) fault(scaler *v1alpha1.Scaler, err error) {
+func (g *guardedDecider) fault(scaler *v1alpha1.Scaler, err error) {
 	klog.ErrorS(err, "A decision went wrong; withdrawing the count", "scaler", klog.KObj(scaler))
-	j.decider, j.faulted = nil, time.Now()
+	g.decider, g.faulted = nil, time.Now()
 }
 
-// withdrawn is a status with no count and no figures, on which nothing scales.
+// withdrawn returns a status with no count and no figures, so that the workload stays at its present size.
 func withdrawn(scaler *v1alpha1.Scaler, why cause.Cause) v1alpha1.ScalerStatus {
 	status := v1alpha1.ScalerStatus{
 		ObservedGeneration: scaler.Generation,

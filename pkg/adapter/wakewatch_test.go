@@ -16,8 +16,8 @@ type pushing struct {
 	source.Source
 	rig *rig
 
-	mu   sync.Mutex
-	ring func()
+	mu     sync.Mutex
+	notify func()
 }
 
 func (p *pushing) Open(namespace string, spec v1alpha1.Source) source.Source {
@@ -25,26 +25,26 @@ func (p *pushing) Open(namespace string, spec v1alpha1.Source) source.Source {
 	return p
 }
 
-func (p *pushing) swap(ring func()) (before func()) {
+func (p *pushing) swap(notify func()) (before func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	before, p.ring = p.ring, ring
+	before, p.notify = p.notify, notify
 	return before
 }
 
-func (p *pushing) Watch(_ context.Context, ring func()) bool {
-	p.swap(ring)
+func (p *pushing) Watch(_ context.Context, notify func()) bool {
+	p.swap(notify)
 	return true
 }
 
 func (p *pushing) Unwatch() { p.swap(nil) }
 
 func (p *pushing) push() (watched bool) {
-	ring := p.swap(nil)
-	if ring != nil {
-		ring()
+	notify := p.swap(nil)
+	if notify != nil {
+		notify()
 	}
-	return ring != nil
+	return notify != nil
 }
 
 func (p *pushing) pollsIn(d time.Duration) (polls int) {
@@ -98,7 +98,7 @@ func TestAWatchedSleeperIsPolledRarelyAndWakesAtOnce(t *testing.T) {
 	})
 }
 
-func TestARingThatComesBeforeTheMessageIsCountedStillWakes(t *testing.T) {
+func TestANotificationThatComesBeforeTheMessageIsCountedStillWakes(t *testing.T) {
 	withSleeper(t, func(r *rig, p *pushing) {
 		p.push()
 		r.wait(10 * time.Millisecond)
@@ -122,7 +122,7 @@ func TestFalseAlarmsComeNoFasterThanPolls(t *testing.T) {
 	})
 }
 
-func TestAWatchThatMissedAMessageIsNotReliedOnUntilItRings(t *testing.T) {
+func TestAWatchThatMissedAMessageIsNotReliedOnUntilItNotifies(t *testing.T) {
 	withSleeper(t, func(r *rig, p *pushing) {
 		r.setPending("jobs", 1)
 		r.wait(5 * time.Second)
