@@ -5,6 +5,7 @@ MAKEFLAGS += --no-print-directory
 export TRACE TRACES LENGTH SCALE SCENARIO RUN KINDS
 export SEED FAULTS TAKEOVERS
 export SIZES PROFILES
+export IMAGE VERSION PLATFORMS
 
 # `make vet` vets everything, so the tests need not do it again for each way of compiling.
 GOTEST = go run ./hack/gotest -count=1 -vet=off -timeout=30m -run="$$RUN"
@@ -46,6 +47,10 @@ test-e2e: build ## Run the end-to-end tests [RUN=regexp]
 test-versions: build ## Install and scale on the oldest and the newest Kubernetes [RUN=regexp]
 	@$(GOTEST) ./test/versions
 
+.PHONY: test-node
+test-node: ## Run the image and the chart on a real node; needs Linux and root [RUN=regexp]
+	@$(GOTEST) ./test/node
+
 .PHONY: bench
 bench: ## Simulate Weir beside its baselines [TRACES=folder]
 	@go run ./test/bench/sizing -traces="$$TRACES"
@@ -70,6 +75,10 @@ bench-plot: ## Draw docs/sizing.svg again
 bench-real: build ## Replay a load on the real control plane, beside the simulator [TRACE=file.csv LENGTH=15m SCALE=10] [KINDS=true]
 	@go build -o bin/ ./test/bench/real
 	@exec bin/real -trace="$$TRACE" -length="$${LENGTH:-15m}" -scale="$${SCALE:-10}" -kinds="$${KINDS:-false}"
+
+.PHONY: image
+image: ## Build the image into dist/, or push it, with no container engine [IMAGE=registry/weir VERSION=v0.1.0]
+	@hack/image
 
 .PHONY: release
 release: ## Build a release's files into dist/ [VERSION=v0.1.0 IMAGE=registry/weir PLATFORMS="linux/amd64 ..."]

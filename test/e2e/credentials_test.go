@@ -94,16 +94,16 @@ func TestAnUnusableSourceIsRefusedAtApply(t *testing.T) {
 		noCounters = "add a supplement"
 	)
 	for source, refusal := range map[string][]string{
-		list:                           {noCounters, "replicaRate", "threshold"},
-		list + `, policy: {}`:          {noCounters},
-		list + `, policy: {drain: {}}`: {noCounters},
+		list:                           nil,
+		list + `, policy: {}`:          nil,
+		list + `, policy: {drain: {}}`: {noCounters, "policy.deadline"},
 		list + `, policy: {deadline: {replicaRate: 2}}`:                                            nil,
 		list + `, policy: {threshold: {perReplica: 2}}`:                                            nil,
-		list + `, supplement: {prometheus: {url: localhost, done: done}}`:                          nil,
-		list + `, supplement: {prometheus: {url: localhost, inFlight: busy}}`:                      {noCounters},
+		list + `, supplement: {prometheus: {url: localhost, done: done}}, policy: {drain: {}}`:     nil,
+		list + `, supplement: {prometheus: {url: localhost, inFlight: busy}}, policy: {drain: {}}`: {noCounters},
 		list + `, supplement: {prometheus: {url: localhost}}`:                                      {"at least one of inFlight"},
-		`prometheus: {url: localhost, waiting: jobs}`:                                              {noCounters},
-		`prometheus: {url: localhost, waiting: jobs, arrived: total}`:                              nil,
+		`prometheus: {url: localhost, waiting: jobs}, policy: {drain: {}}`:                         {noCounters},
+		`prometheus: {url: localhost, waiting: jobs, arrived: total}, policy: {drain: {}}`:         nil,
 		`rabbitMQ: {url: "http://user:word@localhost", queue: jobs}`:                               {"rabbitMQ.url", "auth.secretName"},
 		`kafka: {brokers: ["user:word@localhost"], topics: [a], group: g}`:                         {"kafka.brokers[0]", "auth.secretName"},
 		`kafka: {brokers: [localhost], topics: ["a b"], group: g}`:                                 {"kafka.topics[0]"},

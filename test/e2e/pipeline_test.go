@@ -156,7 +156,7 @@ func TestOneFailingSourceLetsTheOthersRaiseTheCountButNotLowerIt(t *testing.T) {
 	f := fixture.New(t)
 	app := f.NewApp("resize")
 	broken := *app.Scaler.Spec.Sources[0].DeepCopy()
-	broken.Name, broken.JetStream.Stream = "retries", "retries"
+	broken.Name, broken.JetStream.Stream, broken.Auth = "retries", "retries", &v1alpha1.Auth{SecretName: "retries"}
 	app.Scaler.Spec.Sources = append(app.Scaler.Spec.Sources, broken)
 	app.HoldAt(3)
 	app.Create().AwaitReplicas(3)
@@ -175,6 +175,7 @@ func TestOneFailingSourceLetsTheOthersRaiseTheCountButNotLowerIt(t *testing.T) {
 	retries, err := f.NATS().CreateQueue(t.Context(), "retries", 0)
 	f.Check(err)
 	f.Check(retries.Publish(t.Context(), 5*fixture.PerReplica))
+	createCredentials(f, "retries", map[string]string{"username": "weir", "password": "any"})
 	app.AwaitReplicas(5)
 	app.AwaitCondition(v1alpha1.ConditionSourcesAvailable, metav1.ConditionTrue)
 	app.AwaitMetric(v1alpha1.MetricPending, 50)
