@@ -52,7 +52,8 @@ func (f format) encode(out io.Writer, value any) error {
 	return err
 }
 
-// printText keeps what others have written into an object from steering the terminal.
+// printText prints text without control characters, so that what others wrote into an object cannot
+// control the terminal.
 func printText(out io.Writer, text string) error {
 	_, err := io.WriteString(out, strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' {

@@ -58,7 +58,7 @@ func (r *releaseCommand) run(ctx context.Context, names []string) error {
 	}
 	surveyed := survey.Take(ctx, r.cluster, r.weirNamespace, scalers)
 	var failures []error
-	// each takes a step for all workloads, and drops those for which it fails.
+	// each runs one step for all workloads, and drops those for which it fails.
 	each := func(step func(context.Context, survey.Workload) error) {
 		surveyed.Workloads = slices.DeleteFunc(surveyed.Workloads, func(w survey.Workload) bool {
 			err := step(ctx, w)
@@ -68,7 +68,7 @@ func (r *releaseCommand) run(ctx context.Context, names []string) error {
 			return err != nil
 		})
 	}
-	// What sleeps under another autoscaler was never Weir's to wake.
+	// Weir does not wake a workload that another autoscaler has scaled to zero.
 	others := map[*v1alpha1.Scaler]bool{}
 	each(func(ctx context.Context, w survey.Workload) error {
 		others[w.Scaler] = w.MayBeAnothers()

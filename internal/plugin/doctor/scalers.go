@@ -94,7 +94,7 @@ func (e *checker) checkScaler(w survey.Workload) {
 
 func (e *checker) checkHPAs(subject string, w survey.Workload) {
 	if w.Spec.DryRun {
-		// Another HPA is what a dry run is there to be compared with.
+		// Another HPA is no problem in a dry run, whose purpose is to be compared with it.
 		if !w.MayBeAnothers() {
 			e.add(Warning, subject, fmt.Sprintf("it is a dry run and %s has no HPA, so nothing scales or wakes it", w.TargetName()),
 				"to put Weir in charge, remove dryRun from the Scaler and from the file that it came from")

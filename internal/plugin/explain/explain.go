@@ -15,11 +15,11 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
 
-// Explanation is the story of one count.
+// Explanation says how a workload came to its replica count.
 type Explanation struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
-	// Summary is all that someone in a hurry needs.
+	// Summary is the short answer, which is printed first.
 	Summary []string `json:"summary"`
 	// Attention lists what is wrong, and what to do.
 	Attention []string        `json:"attention,omitempty"`
@@ -56,7 +56,7 @@ func (e Explanation) String() string {
 	return out.String()
 }
 
-// ruleWords lead up to the count after each rule.
+// ruleWords holds the words that introduce the count after each rule.
 var ruleWords = map[string]string{
 	"Policy":       "The policy asks for",
 	"Ceiling":      "The most replicas that can help is",

@@ -19,16 +19,17 @@ type document struct {
 	json []byte
 }
 
-// longestTypedLine spares data, such as a Secret's, the slow search for slips of the hand.
+// longestTypedLine is the longest line that is checked for typing mistakes. Longer lines are data, such as
+// a Secret's, and the check is slow.
 const longestTypedLine = 4096
 
 var (
 	documentStart = regexp.MustCompile(`^---(\s|$)`)
 	documentEnd   = regexp.MustCompile(`^\.\.\.\s*(#.*)?\n?$`)
 	blockStart    = regexp.MustCompile(`^([ -]*).*[:-] +[|>][-+0-9]*\s*(#.*)?$`)
-	syntaxError   = regexp.MustCompile(`yaml: line (\d+): (.*)`)
-	repeatedKey   = regexp.MustCompile(`line (\d+): key ("[\w./-]*") already set`)
-	wrongType     = regexp.MustCompile(`cannot unmarshal (\w+).* into Go struct field [^.]*\.(\S+) of type (\S+)`)
+	// The YAML parser gives the line of an error only in its text.
+	syntaxError = regexp.MustCompile(`yaml: line (\d+): (.*)`)
+	repeatedKey = regexp.MustCompile(`line (\d+): key ("[\w./-]*") already set`)
 )
 
 func split(text string) ([]document, error) {
@@ -70,7 +71,7 @@ func split(text string) ([]document, error) {
 				return nil, err
 			}
 		case strings.HasPrefix(line, "```") || documentEnd.MatchString(line):
-			// A fence came along from a page, and parts two examples.
+			// A Markdown code fence was pasted from a web page. It separates two documents.
 			if err := finish(); err != nil {
 				return nil, err
 			}
@@ -169,12 +170,12 @@ func templateHint(object []byte) string {
 
 // inWords says in a user's terms why a value does not fit its field.
 func inWords(err error) string {
-	found := wrongType.FindStringSubmatch(err.Error())
-	if found == nil {
+	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok || mismatch.Field == "" {
 		return err.Error()
 	}
 	wanted := "a mapping of fields"
-	switch goType := found[3]; {
+	switch goType := mismatch.Type.String(); {
 	case strings.HasPrefix(goType, "[]"):
 		wanted = "a list"
 	case strings.HasPrefix(goType, "int"):
@@ -186,5 +187,5 @@ func inWords(err error) string {
 	case goType == "string":
 		wanted = "text in quotes, with its unit if it is a length of time"
 	}
-	return fmt.Sprintf("%s must be %s", found[2], wanted)
+	return fmt.Sprintf("%s must be %s", mismatch.Field, wanted)
 }

@@ -145,7 +145,7 @@ func grant(w survey.Workload) string {
 	return fmt.Sprintf("%s:%s/%s", w.Spec.Pool.Name, count(granted), count(w.Status.WantedReplicas))
 }
 
-// troubleWords renames the conditions whose trouble is in not holding.
+// troubleWords holds the word to show for each condition that means trouble when it is False.
 var troubleWords = map[string]string{
 	v1alpha1.ConditionReady:             "NotReady",
 	v1alpha1.ConditionSourcesAvailable:  "SourceDown",

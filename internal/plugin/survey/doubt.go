@@ -11,8 +11,8 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/shard"
 )
 
-// doubtStatus replaces a status that nothing acts on with the reason, which the adapter may have
-// been unable to write there.
+// doubtStatus replaces a status that Weir no longer acts on with the reason why. The adapter may have been
+// unable to write that reason itself.
 func (w Workload) doubtStatus(install Install) {
 	ready := metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse}
 	if message, found := decode.Fault(w); found {

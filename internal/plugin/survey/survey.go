@@ -29,7 +29,7 @@ type Survey struct {
 	Workloads []Workload
 }
 
-// Workload is a Scaler and what surrounds it.
+// Workload is a Scaler with its target, its HPAs and the state of its adapter.
 type Workload struct {
 	*v1alpha1.Scaler
 	// Owner is the state of the adapter that wrote the status.
@@ -69,7 +69,7 @@ func Scalers(ctx context.Context, c client.Client, namespace string, names ...st
 	return list.Items, err
 }
 
-// NoSuchScaler is the error for a name that was asked for in vain.
+// NoSuchScaler is the error for a named Scaler that does not exist.
 func NoSuchScaler(namespace, name string) error {
 	return fmt.Errorf("namespace %q has no Scaler %q; kubectl weir status -A lists them all", namespace, name)
 }
@@ -123,7 +123,8 @@ func keyOf(namespace string, ref v1alpha1.TargetRef) targetKey {
 	return targetKey{schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind(), client.ObjectKey{Namespace: namespace, Name: ref.Name}}
 }
 
-// Stale reports whether the status is known to be one that no adapter stands behind.
+// Stale reports whether the status is known to be out of date, for example because its adapter has
+// stopped.
 func (w Workload) Stale() bool { return w.Status.Owner != "" && w.Owner == Dead }
 
 // GeneratedHPA reports whether the workload's HPA is one that Weir made.
