@@ -29,6 +29,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/weir-autoscaler/weir/internal/decode"
+	"github.com/weir-autoscaler/weir/internal/hpamatch"
 	"github.com/weir-autoscaler/weir/internal/liveness"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/controller/deletioncost"
@@ -105,7 +106,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 
 func cacheOptions(options Options, newInformer liveness.NewInformerFunc) cache.Options {
 	byObject := target.CacheByObject()
-	byObject[&autoscalingv2.HorizontalPodAutoscaler{}] = cache.ByObject{Transform: view.TrimHPA}
+	byObject[&autoscalingv2.HorizontalPodAutoscaler{}] = cache.ByObject{Transform: hpamatch.Trim}
 	byObject[&corev1.Secret{}] = cache.ByObject{
 		Field:      fields.OneTermEqualSelector("metadata.name", v1alpha1.CertificateSecretName),
 		Namespaces: map[string]cache.Config{options.Namespace: {}},

@@ -17,8 +17,9 @@ import (
 // discoveryTTL is how late a newly installed CRD may be noticed.
 const discoveryTTL = 4 * time.Second
 
-// kinds finds the resource that serves a kind. It asks about one group at a time,
-// so that a broken aggregated API troubles only its own targets.
+// kinds finds the resource that serves a kind. It asks about one group at a time, so that a broken
+// aggregated API affects only its own targets. client-go's RESTMappers and scale client do not fit: their
+// discovery calls take no context, so a request that hangs cannot be cancelled for one target.
 type kinds struct {
 	api rest.Interface
 

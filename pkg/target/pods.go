@@ -18,9 +18,8 @@ import (
 // podLabelIndex finds pods by "key=value".
 const podLabelIndex = "weir.label"
 
-// anchor is one label that all of a target's pods carry. It leads from a target to its
-// pods and back without a scan of the namespace. A selector that requires no one
-// label has an anchor whose label is empty.
+// anchor is one label that all of a target's pods carry, such as app=web. It maps a target to its pods and
+// back without a scan of the namespace. Its label is empty if the selector requires no single one.
 type anchor struct{ namespace, label string }
 
 func labelPairs(pod client.Object) []string {

@@ -19,8 +19,8 @@ import (
 
 const (
 	pollInterval = 2 * time.Second
-	// pollPatience is how long the last state stands while the API server fails.
-	pollPatience = 10 * time.Second
+	// keepStateFor is how long the last state is still used while the API server fails.
+	keepStateFor = 10 * time.Second
 )
 
 // poller follows one workload through its /scale, which cannot be watched.
@@ -77,7 +77,7 @@ func (p *poller) poll(ctx context.Context) {
 	switch {
 	case err == nil || errors.As(err, &explained):
 		p.answered = time.Now()
-	case ctx.Err() != nil || time.Since(p.answered) < pollPatience:
+	case ctx.Err() != nil || time.Since(p.answered) < keepStateFor:
 		return
 	default:
 		klog.V(1).InfoS("Cannot read a target's scale", "kind", p.kind, "target", p.ref.NamespacedName, "err", err)

@@ -56,7 +56,7 @@ type Tracker struct {
 	listeners []func(types.NamespacedName)
 }
 
-// follower is one Scaler's interest in its target.
+// follower is the Tracker's record of one Scaler and its target.
 type follower struct {
 	scaler types.NamespacedName
 	kind   schema.GroupVersionKind

@@ -23,6 +23,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/weir-autoscaler/weir/internal/reconciling"
+	"github.com/weir-autoscaler/weir/internal/targetstatus"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/controller/view"
 	"github.com/weir-autoscaler/weir/pkg/target"
@@ -45,7 +47,7 @@ func Add(mgr manager.Manager, scalers *view.View) error {
 	}
 	b := builder.ControllerManagedBy(mgr).Named("deletioncost").
 		WithOptions(controller.Options{
-			ReconciliationTimeout: view.ReconcileTimeout,
+			ReconciliationTimeout: reconciling.Timeout,
 			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](time.Second, time.Minute),
 		}).
 		For(&v1alpha1.Scaler{}, builder.WithPredicates(predicate.Funcs{
@@ -54,10 +56,10 @@ func Add(mgr manager.Manager, scalers *view.View) error {
 				return !slices.Equal(idlePods(e.ObjectOld.(*v1alpha1.Scaler)), idlePods(e.ObjectNew.(*v1alpha1.Scaler)))
 			},
 		}))
-	return view.Complete(b, &reconciler{
+	return reconciling.Complete(b, &reconciler{
 		view: scalers, selectors: map[client.ObjectKey]string{},
-		marker: marker{pods: api.Resource(corev1.SchemeGroupVersion.WithResource("pods")), budget: rate.NewLimiter(requestsPerSecond, requestsPerSecond)},
-	}, view.ReconcileTimeout)
+		marker: marker{pods: api.Resource(corev1.SchemeGroupVersion.WithResource("pods")), limiter: rate.NewLimiter(requestsPerSecond, requestsPerSecond)},
+	}, reconciling.Timeout)
 }
 
 func optedIn(scaler *v1alpha1.Scaler) bool {
@@ -66,7 +68,7 @@ func optedIn(scaler *v1alpha1.Scaler) bool {
 	})
 }
 
-// idlePods takes the adapter's word only where the spec allows it.
+// idlePods returns the pods that status lists as idle, but only if the spec allows marking them.
 func idlePods(scaler *v1alpha1.Scaler) []string {
 	if !optedIn(scaler) {
 		return nil
@@ -99,14 +101,14 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 	finished, err := r.marker.mark(ctx, key.Namespace, selector, idle)
 	switch {
-	case scaler == nil && view.Refused(err):
+	case scaler == nil && reconciling.Refused(err):
 		r.forget(key)
 		return reconcile.Result{}, nil
 	case apierrors.IsForbidden(err):
-		r.view.Events.Eventf(scaler, nil, corev1.EventTypeWarning, "DeletionCostForbidden", "MarkIdlePods", "%s", view.Clip(
+		r.view.Events.Eventf(scaler, nil, corev1.EventTypeWarning, "DeletionCostForbidden", "MarkIdlePods", "%s", targetstatus.Clip(
 			"pods.deletionCost is set, but the controller may not list and patch pods; have Weir's operator add manifests/components/deletion-cost to the install: "+err.Error()))
 	case scaler != nil && err != nil:
-		r.view.Events.Eventf(scaler, nil, corev1.EventTypeWarning, "DeletionCostFailed", "MarkIdlePods", "%s", view.Clip(
+		r.view.Events.Eventf(scaler, nil, corev1.EventTypeWarning, "DeletionCostFailed", "MarkIdlePods", "%s", targetstatus.Clip(
 			"idle pods cannot be marked, so a scale-down may stop busy ones; check the admission policies and webhooks for pods: "+err.Error()))
 	}
 	switch {

@@ -19,7 +19,7 @@ const (
 	// idleCost is below the default of 0, and odd enough to tell Weir's mark from a cost
 	// that someone else has set.
 	idleCost = "-1017"
-	// requestsPerSecond is the budget of all Scalers together.
+	// requestsPerSecond limits the requests for all Scalers together.
 	requestsPerSecond = 10
 	// writesPerTurn keeps one large workload from holding up the others.
 	writesPerTurn = 20
@@ -27,14 +27,14 @@ const (
 
 // marker brings pods' annotations in line with a list of idle pods.
 type marker struct {
-	pods   metadata.Getter
-	budget *rate.Limiter
+	pods    metadata.Getter
+	limiter *rate.Limiter
 }
 
 // mark touches only pods that the selector picks, whatever the list names. It reports
 // false if there is more to do.
 func (m marker) mark(ctx context.Context, namespace, selector string, idle []string) (finished bool, err error) {
-	if err := m.budget.Wait(ctx); err != nil {
+	if err := m.limiter.Wait(ctx); err != nil {
 		return false, err
 	}
 	pods := m.pods.Namespace(namespace)
@@ -45,7 +45,7 @@ func (m marker) mark(ctx context.Context, namespace, selector string, idle []str
 	changes := plan(list.Items, idle)
 	finished = len(changes) <= writesPerTurn
 	for _, c := range changes[:min(len(changes), writesPerTurn)] {
-		if err := m.budget.Wait(ctx); err != nil {
+		if err := m.limiter.Wait(ctx); err != nil {
 			return false, err
 		}
 		_, err := pods.Patch(ctx, c.pod.Name, types.MergePatchType, c.patch(), metav1.PatchOptions{FieldManager: v1alpha1.ControllerName})

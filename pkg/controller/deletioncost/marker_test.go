@@ -41,7 +41,7 @@ func TestOnlyWeirsOwnMarksChange(t *testing.T) {
 	}
 }
 
-func TestMarksKeepToTheBudgetAndTheTargetsPods(t *testing.T) {
+func TestMarksKeepToTheRateLimitAndTheTargetsPods(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const count = 50
 		objects, idle := []runtime.Object{new(pod("stranger", "database", ""))}, []string{"stranger"}

@@ -9,7 +9,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/weir-autoscaler/weir/internal/cause"
 	"github.com/weir-autoscaler/weir/internal/controls"
+	"github.com/weir-autoscaler/weir/internal/hpamatch"
+	"github.com/weir-autoscaler/weir/internal/targetstatus"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/controller/registration"
 	"github.com/weir-autoscaler/weir/pkg/controller/view"
@@ -32,7 +35,7 @@ const (
 	reasonMetricsAPITaken = "MetricsAPITaken"
 )
 
-// attachment is what the controller has to say of a Scaler's HPA.
+// attachment holds the Attached and HPAMayOverride conditions of a Scaler.
 type attachment struct {
 	status          metav1.ConditionStatus
 	reason, message string
@@ -41,7 +44,7 @@ type attachment struct {
 	// api is what that HPA reads Weir through.
 	api registration.API
 	// override says how that HPA can undo what Weir does, if it can.
-	override, overrideReason string
+	override cause.Cause
 }
 
 func attached(hpa string, api registration.API, reason, format string, args ...any) attachment {
@@ -49,10 +52,10 @@ func attached(hpa string, api registration.API, reason, format string, args ...a
 }
 
 func detached(reason, format string, args ...any) attachment {
-	return attachment{status: metav1.ConditionFalse, reason: reason, message: view.Clip(fmt.Sprintf(format, args...))}
+	return attachment{status: metav1.ConditionFalse, reason: reason, message: targetstatus.Clip(fmt.Sprintf(format, args...))}
 }
 
-func judgeJob(snapshot *view.Snapshot) attachment {
+func checkJob(snapshot *view.Snapshot) attachment {
 	ref := target.RefOf(snapshot.Scaler)
 	if stopped := snapshot.Target.Stopped; stopped != nil {
 		return detached(stopped.Reason, "%s", stopped.Message)
@@ -63,18 +66,18 @@ func judgeJob(snapshot *view.Snapshot) attachment {
 	return attached("", "", reasonJob, "%s has no HPA: Weir sets its parallelism", ref)
 }
 
-// judgeGenerated compares the generated HPA as it is stored with what was asked for.
-func judgeGenerated(scaler *v1alpha1.Scaler, api registration.API, stored, wanted *autoscalingv2.HorizontalPodAutoscaler) attachment {
+// checkGenerated compares the generated HPA as it is stored with what was asked for.
+func checkGenerated(scaler *v1alpha1.Scaler, api registration.API, stored, wanted *autoscalingv2.HorizontalPodAutoscaler) attachment {
 	result := attached(wanted.Name, api, reasonGenerated, "the generated HPA %q scales %s", wanted.Name, target.RefOf(scaler))
 	if !ptr.Equal(stored.Spec.MinReplicas, wanted.Spec.MinReplicas) || stored.Spec.MaxReplicas != wanted.Spec.MaxReplicas {
-		result.overrideReason = "HPAAltered"
-		result.override = fmt.Sprintf("the API server stores HPA %q with other bounds than Weir writes; exempt it from the mutating admission webhook or policy that sets them", wanted.Name)
+		result.override.Reason = "HPAAltered"
+		result.override.Message = fmt.Sprintf("the API server stores HPA %q with other bounds than Weir writes; exempt it from the mutating admission webhook or policy that sets them", wanted.Name)
 	}
 	return result
 }
 
-// judgeWrites detaches a Scaler whose count the scale controller cannot write, since it could neither wake nor sleep.
-func judgeWrites(result attachment, scaler *v1alpha1.Scaler) attachment {
+// checkWrites detaches a Scaler whose count the scale controller cannot write, since it could neither wake nor sleep.
+func checkWrites(result attachment, scaler *v1alpha1.Scaler) attachment {
 	report := ptr.Deref(scaler.Status.Target, v1alpha1.TargetStatus{})
 	if failed := meta.FindStatusCondition(report.Conditions, v1alpha1.ConditionScaleFailed); failed != nil && result.status == metav1.ConditionTrue {
 		result.status, result.reason, result.message = metav1.ConditionFalse, failed.Reason, failed.Message
@@ -82,26 +85,26 @@ func judgeWrites(result attachment, scaler *v1alpha1.Scaler) attachment {
 	return result
 }
 
-// judgeUserHPA checks the user's own HPA, which is nil if the one in spec.hpa.name is missing.
-func judgeUserHPA(scaler *v1alpha1.Scaler, hpa *autoscalingv2.HorizontalPodAutoscaler) attachment {
+// checkUserHPA checks the user's own HPA, which is nil if the one in spec.hpa.name is missing.
+func checkUserHPA(scaler *v1alpha1.Scaler, hpa *autoscalingv2.HorizontalPodAutoscaler) attachment {
 	if hpa == nil {
 		return detached(reasonHPANotFound, "HPA %q does not exist in namespace %q; create it, or remove spec.hpa.name to have one generated",
-			view.UserHPAName(scaler), scaler.Namespace)
+			hpamatch.UserHPAName(scaler), scaler.Namespace)
 	}
 	name, ref := hpa.Name, target.RefOf(scaler)
-	figure, figureAsObject := view.FigureRead(hpa, scaler)
-	follows := view.FollowsScaler(hpa, scaler.Name)
+	figure, figureAsObject := hpamatch.FigureRead(hpa, scaler)
+	follows := hpamatch.FollowsScaler(hpa, scaler.Name)
 	switch {
-	case view.TargetOf(hpa) != ref:
+	case hpamatch.TargetOf(hpa) != ref:
 		return detached(reasonHPAWrongTarget, "HPA %q scales %s of %q, not %s of %q; give it and the Scaler the same scaleTargetRef",
-			name, view.TargetOf(hpa), hpa.Spec.ScaleTargetRef.APIVersion, ref, scaler.Spec.ScaleTargetRef.APIVersion)
+			name, hpamatch.TargetOf(hpa), hpa.Spec.ScaleTargetRef.APIVersion, ref, scaler.Spec.ScaleTargetRef.APIVersion)
 	case !follows && figure == "":
 		return detached(reasonHPAWrongMetric, "HPA %q does not follow this Scaler; give it the External metric %q with the selector %s=%s and an AverageValue target of 1, "+
 			"or a figure such as %q, selected by that label and at most the name of one of the sources",
 			name, v1alpha1.MetricDesiredReplicas, v1alpha1.ScalerSelectorLabel, scaler.Name, v1alpha1.MetricPending)
 	}
 	api := registration.External
-	if view.FollowsByObjectMetric(hpa, scaler.Name) || !follows && figureAsObject {
+	if hpamatch.FollowsByObjectMetric(hpa, scaler.Name) || !follows && figureAsObject {
 		api = registration.Custom
 	}
 	result := attached(name, api, reasonUserHPA, "your HPA %q scales %s", name, ref)
@@ -112,20 +115,20 @@ func judgeUserHPA(scaler *v1alpha1.Scaler, hpa *autoscalingv2.HorizontalPodAutos
 		ways = limitsIgnored(scaler, hpa)
 	}
 	if len(ways) > 0 {
-		result.overrideReason, result.override = "UserHPASettings", fmt.Sprintf("HPA %q %s", name, strings.Join(ways, ". It also "))
+		result.override.Reason, result.override.Message = "UserHPASettings", fmt.Sprintf("HPA %q %s", name, strings.Join(ways, ". It also "))
 	}
 	return result
 }
 
-// judgeMetricsAPI detaches an HPA whose requests would not reach Weir.
-func judgeMetricsAPI(result attachment, standing registration.Standing) attachment {
-	obstacle := standing.Obstacle(result.api)
+// checkMetricsAPI detaches an HPA whose requests would not reach Weir.
+func checkMetricsAPI(result attachment, owners registration.APIOwners) attachment {
+	obstacle := owners.Obstacle(result.api)
 	if obstacle == "" {
 		return result
 	}
 	remedy := "free a metrics API for Weir, or set dryRun until you do"
-	switch route := standing.Route(); {
-	case standing.Obstacle(route) != "":
+	switch route := owners.Route(); {
+	case owners.Obstacle(route) != "":
 	case route == registration.Custom:
 		remedy = "give it an Object metric of the same name that describes this Scaler instead"
 	default:

@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/weir-autoscaler/weir/internal/hpamatch"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/controller/registration"
-	"github.com/weir-autoscaler/weir/pkg/controller/view"
 )
 
 // digestAnnotation identifies the spec that was asked for. The stored one differs
@@ -48,8 +48,8 @@ func generate(scaler *v1alpha1.Scaler, api registration.API, lowest, highest int
 	spec.MinReplicas, spec.MaxReplicas = &lowest, highest
 	return &autoscalingv2.HorizontalPodAutoscaler{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: scaler.Namespace, Name: view.GeneratedName(scaler),
-			Labels:      map[string]string{view.ScalerLabel: scaler.Name},
+			Namespace: scaler.Namespace, Name: hpamatch.GeneratedName(scaler),
+			Labels:      map[string]string{hpamatch.ScalerLabel: scaler.Name},
 			Annotations: map[string]string{digestAnnotation: fmt.Sprintf("%x", digest[:8])},
 			OwnerReferences: []metav1.OwnerReference{{
 				APIVersion: v1alpha1.GroupVersion.String(), Kind: "Scaler", Name: scaler.Name, UID: scaler.UID, Controller: new(true),
@@ -98,7 +98,7 @@ func upToDate(stored, wanted *autoscalingv2.HorizontalPodAutoscaler) bool {
 	// Kubernetes before 1.35 drops the tolerance without a word.
 	spec.Behavior.ScaleUp.Tolerance, spec.Behavior.ScaleDown.Tolerance = nil, nil
 	return stored.Annotations[digestAnnotation] == wanted.Annotations[digestAnnotation] &&
-		stored.Labels[view.ScalerLabel] == wanted.Labels[view.ScalerLabel] &&
+		stored.Labels[hpamatch.ScalerLabel] == wanted.Labels[hpamatch.ScalerLabel] &&
 		len(stored.Spec.Metrics) == len(spec.Metrics) &&
 		equality.Semantic.DeepDerivative(*spec, stored.Spec)
 }

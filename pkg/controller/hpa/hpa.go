@@ -27,7 +27,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/weir-autoscaler/weir/internal/decode"
+	"github.com/weir-autoscaler/weir/internal/hpamatch"
+	"github.com/weir-autoscaler/weir/internal/reconciling"
 	"github.com/weir-autoscaler/weir/internal/scalewrite"
+	"github.com/weir-autoscaler/weir/internal/targetstatus"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/controller/registration"
 	"github.com/weir-autoscaler/weir/pkg/controller/view"
@@ -41,7 +44,7 @@ const (
 	// named HPA that is on some other target.
 	recheckDetached = 15 * time.Second
 	// writeTimeout leaves time to report a write that hangs.
-	writeTimeout = view.ReconcileTimeout - 5*time.Second
+	writeTimeout = reconciling.Timeout - 5*time.Second
 )
 
 type reconciler struct {
@@ -61,7 +64,7 @@ func Add(mgr manager.Manager, scalers *view.View, options registration.Options) 
 	}}
 	b := scalers.Controller(mgr, "hpa", workers).
 		Watches(&apiregistrationv1.APIService{}, everyScaler, builder.WithPredicates(predicate.NewPredicateFuncs(registration.IsMetricsAPIService), changedHands))
-	return view.Complete(b, &reconciler{view: scalers, client: mgr.GetClient(), registration: options}, view.ReconcileTimeout)
+	return reconciling.Complete(b, &reconciler{view: scalers, client: mgr.GetClient(), registration: options}, reconciling.Timeout)
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -86,7 +89,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		result, err = r.attach(writing, &snapshot)
 	}
 	switch {
-	case view.Refused(err):
+	case reconciling.Refused(err):
 		result = detached(reasonHPARefused, "the API server refuses a change to an HPA; check the admission policies and Weir's RBAC: %v", err)
 	case apierrors.IsInternalError(err) || apierrors.IsTimeout(err) || errors.Is(err, context.DeadlineExceeded):
 		// This is how a webhook that is down or slow shows. It may pass, so it is tried again soon.
@@ -97,9 +100,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 			result.message = said.Message
 		}
 		result.hpa = last.HPA
-		return view.Outcome(0, errors.Join(err, r.report(ctx, scaler, result)))
+		return reconciling.Outcome(0, errors.Join(err, r.report(ctx, scaler, result)))
 	case err != nil:
-		return view.Outcome(0, err)
+		return reconciling.Outcome(0, err)
 	}
 	var wait time.Duration
 	if unusable == nil {
@@ -108,11 +111,11 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if result.status != metav1.ConditionTrue && (wait == 0 || wait > recheckDetached) {
 		wait = recheckDetached
 	}
-	return view.Outcome(wait, r.report(ctx, scaler, result))
+	return reconciling.Outcome(wait, r.report(ctx, scaler, result))
 }
 
 func wantsGenerated(scaler *v1alpha1.Scaler) bool {
-	return !scaler.Spec.DryRun && view.UserHPAName(scaler) == "" && !scaler.Spec.ScaleTargetRef.IsJob()
+	return !scaler.Spec.DryRun && hpamatch.UserHPAName(scaler) == "" && !scaler.Spec.ScaleTargetRef.IsJob()
 }
 
 func (r *reconciler) attach(ctx context.Context, snapshot *view.Snapshot) (attachment, error) {
@@ -128,7 +131,7 @@ func (r *reconciler) attach(ctx context.Context, snapshot *view.Snapshot) (attac
 			}
 		}
 	}
-	standing, err := registration.Survey(ctx, r.client, r.registration)
+	owners, err := registration.ReadAPIOwners(ctx, r.client, r.registration)
 	if err != nil {
 		return attachment{}, err
 	}
@@ -137,21 +140,21 @@ func (r *reconciler) attach(ctx context.Context, snapshot *view.Snapshot) (attac
 	case scaler.Spec.DryRun:
 		return attached("", "", reasonDryRun, "this is a dry run: Weir keeps no HPA for %s and writes no count", ref), nil
 	case scaler.Spec.ScaleTargetRef.IsJob():
-		return judgeJob(snapshot), nil
+		return checkJob(snapshot), nil
 	case snapshot.Rival != "":
 		return detached(reasonOtherHPA, "%s is scaled by HPA %q, so Weir only wakes it; delete that HPA, make it the only one and name it in spec.hpa.name, or set dryRun",
 			ref, snapshot.Rival), nil
 	case snapshot.Adopted:
-		result = judgeUserHPA(scaler, snapshot.Own)
+		result = checkUserHPA(scaler, snapshot.Own)
 	case wantsGenerated(scaler):
-		result, err = r.keepGenerated(ctx, snapshot, standing.Route())
+		result, err = r.keepGenerated(ctx, snapshot, owners.Route())
 	default:
 		result, err = r.checkUserHPA(ctx, scaler)
 	}
 	if err != nil || result.status != metav1.ConditionTrue {
 		return result, err
 	}
-	return judgeMetricsAPI(result, standing), nil
+	return checkMetricsAPI(result, owners), nil
 }
 
 // removeGenerated deletes a Scaler's generated HPAs, but for the current one if keep is set.
@@ -162,7 +165,7 @@ func (r *reconciler) removeGenerated(ctx context.Context, scaler *v1alpha1.Scale
 	}
 	for i := range hpas {
 		hpa := &hpas[i]
-		if keep && hpa.Name == view.GeneratedName(scaler) && view.TargetOf(hpa) == target.RefOf(scaler) {
+		if keep && hpa.Name == hpamatch.GeneratedName(scaler) && hpamatch.TargetOf(hpa) == target.RefOf(scaler) {
 			continue
 		}
 		if err := r.remove(ctx, scaler, hpa); err != nil {
@@ -192,9 +195,9 @@ func (r *reconciler) keepGenerated(ctx context.Context, snapshot *view.Snapshot,
 	stored, err := r.store(ctx, snapshot.Own, wanted.DeepCopy())
 	if err == nil {
 		r.announceOverride(snapshot, stored)
-		return judgeGenerated(scaler, api, stored, wanted), nil
+		return checkGenerated(scaler, api, stored, wanted), nil
 	}
-	if !view.Refused(err) {
+	if !reconciling.Refused(err) {
 		return attachment{}, err
 	}
 	result := detached(reasonHPARefused, "the API server refuses the generated HPA; check spec.hpa, the namespace's quota and the admission policies: %v", err)
@@ -205,7 +208,7 @@ func (r *reconciler) keepGenerated(ctx context.Context, snapshot *view.Snapshot,
 	result.hpa = wanted.Name
 	if stored := snapshot.Own.DeepCopy(); *stored.Spec.MinReplicas != lowest || stored.Spec.MaxReplicas != highest {
 		stored.ManagedFields, stored.Spec.MinReplicas, stored.Spec.MaxReplicas = nil, &lowest, highest
-		if err := r.client.Update(ctx, stored); !view.Refused(err) {
+		if err := r.client.Update(ctx, stored); !reconciling.Refused(err) {
 			return result, err
 		}
 	}
@@ -243,21 +246,21 @@ func (r *reconciler) store(ctx context.Context, stored, wanted *autoscalingv2.Ho
 
 func (r *reconciler) checkUserHPA(ctx context.Context, scaler *v1alpha1.Scaler) (attachment, error) {
 	var hpa autoscalingv2.HorizontalPodAutoscaler
-	err := r.client.Get(ctx, client.ObjectKey{Namespace: scaler.Namespace, Name: view.UserHPAName(scaler)}, &hpa)
+	err := r.client.Get(ctx, client.ObjectKey{Namespace: scaler.Namespace, Name: hpamatch.UserHPAName(scaler)}, &hpa)
 	if err != nil {
-		return judgeUserHPA(scaler, nil), client.IgnoreNotFound(err)
+		return checkUserHPA(scaler, nil), client.IgnoreNotFound(err)
 	}
-	return judgeUserHPA(scaler, &hpa), nil
+	return checkUserHPA(scaler, &hpa), nil
 }
 
 func (r *reconciler) report(ctx context.Context, scaler *v1alpha1.Scaler, result attachment) error {
-	result = judgeWrites(result, scaler)
+	result = checkWrites(result, scaler)
 	return r.view.Report(ctx, scaler, func(status *v1alpha1.TargetStatus) {
 		status.ObservedGeneration, status.HPA = scaler.Generation, result.hpa
 		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
 			Type: v1alpha1.ConditionAttached, Status: result.status, ObservedGeneration: scaler.Generation,
 			Reason: result.reason, Message: result.message,
 		})
-		view.SetTrouble(status, scaler, v1alpha1.ConditionHPAMayOverride, result.overrideReason, result.override)
+		targetstatus.SetProblem(status, scaler, v1alpha1.ConditionHPAMayOverride, result.override)
 	})
 }

@@ -77,16 +77,16 @@ func TestUpToDate(t *testing.T) {
 func TestBoundsThatAdmissionAltersAreReported(t *testing.T) {
 	scaler := newScaler(nil)
 	stored, wanted := mustGenerate(t, scaler), mustGenerate(t, scaler)
-	if got := judgeGenerated(scaler, registration.External, stored, wanted); got.override != "" {
+	if got := checkGenerated(scaler, registration.External, stored, wanted); got.override.Message != "" {
 		t.Errorf("got %+v", got)
 	}
 	stored.Spec.MinReplicas = new(int32(2))
-	if got := judgeGenerated(scaler, registration.External, stored, wanted); got.overrideReason != "HPAAltered" {
+	if got := checkGenerated(scaler, registration.External, stored, wanted); got.override.Reason != "HPAAltered" {
 		t.Errorf("got %+v", got)
 	}
 }
 
-func TestJudgeUserHPA(t *testing.T) {
+func TestCheckUserHPA(t *testing.T) {
 	onPending := func(h *autoscaler) { h.Spec.Metrics[0].External.Metric.Name = v1alpha1.MetricPending }
 	addMetric := func(h *autoscaler) { h.Spec.Metrics = append(h.Spec.Metrics, autoscalingv2.MetricSpec{}) }
 	for name, c := range map[string]struct {
@@ -110,8 +110,8 @@ func TestJudgeUserHPA(t *testing.T) {
 		scaler, hpa := newScaler(&v1alpha1.HPA{Name: "mine"}), mustGenerate(t, newScaler(nil))
 		scaler.Annotations = map[string]string{v1alpha1.PausedAnnotation: c.paused}
 		c.edit(hpa)
-		got := judgeUserHPA(scaler, hpa)
-		if got.reason != c.reason || !strings.Contains(got.override, c.override) || (got.override == "") != (c.override == "") {
+		got := checkUserHPA(scaler, hpa)
+		if got.reason != c.reason || !strings.Contains(got.override.Message, c.override) || (got.override.Message == "") != (c.override == "") {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}

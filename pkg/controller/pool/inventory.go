@@ -20,8 +20,8 @@ import (
 // nodeIndex finds pods by their node; those that have none are under "".
 const nodeIndex = "node"
 
-// inventory watches every node and unfinished pod. That is dear in a large cluster, so
-// it is apart from the shared cache and runs only while there is a pool.
+// inventory watches every node and unfinished pod. That is expensive in a large cluster, so it is separate
+// from the shared cache and runs only while a pool exists.
 type inventory struct {
 	lifetime context.Context
 	core     rest.Interface
@@ -102,7 +102,7 @@ func (i *inventory) current() bool {
 
 // starting says that it may just need more time.
 func (i *inventory) starting() bool {
-	return !i.running.failed.Load() && time.Since(i.running.started) < patience
+	return !i.running.failed.Load() && time.Since(i.running.started) < reserveFor
 }
 
 func (i *inventory) nodes() []*node { return typed[*node](i.running.nodes.GetStore().List()) }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	"github.com/weir-autoscaler/weir/internal/cause"
 	"github.com/weir-autoscaler/weir/internal/controls"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/controller/view"
@@ -39,16 +40,17 @@ type member struct {
 	// blockage is known while its status cannot be written.
 	blockage known.Value[blockage]
 
-	// wanted is its want, and claim what was put to the planner, which is less if lessBecause says so.
+	// wanted is the count that the Scaler asks for. claim is what the planner is given, which is less if
+	// lessBecause is set.
 	wanted      int32
 	claim       planner.Member
-	lessBecause problem
+	lessBecause cause.Cause
 	// refusal is why it is left out of the plan.
-	refusal problem
+	refusal cause.Cause
 }
 
 // admit sorts the Scalers into members, and notices for those that get no grant.
-func (s *sitting) admit(ctx context.Context, scalers []v1alpha1.Scaler) error {
+func (s *planRun) admit(ctx context.Context, scalers []v1alpha1.Scaler) error {
 	records := map[types.UID]*record{}
 	for i := range scalers {
 		scaler := &scalers[i]
@@ -97,7 +99,7 @@ func standingOf(pool *v1alpha1.CapacityPoolSpec, scaler *v1alpha1.Scaler) (stand
 }
 
 // look returns nil for a Scaler that cannot use its target. The hpa controller says why.
-func (s *sitting) look(ctx context.Context, scaler *v1alpha1.Scaler) (*member, error) {
+func (s *planRun) look(ctx context.Context, scaler *v1alpha1.Scaler) (*member, error) {
 	snapshot, err := s.view.Look(ctx, scaler)
 	if unusable := new(*target.Error); errors.As(err, unusable) {
 		return nil, nil
@@ -114,8 +116,8 @@ func (s *sitting) look(ctx context.Context, scaler *v1alpha1.Scaler) (*member, e
 
 func (m *member) published() v1alpha1.PoolGrant { return controls.GrantOf(m.Scaler) }
 
-// input puts the members and the pods that wait for room to the planner.
-func (s *sitting) input(ctx context.Context, found findings) planner.Input {
+// input builds the planner's input from the members and the other pods that wait for room.
+func (s *planRun) input(ctx context.Context, found capacity) planner.Input {
 	spec := &s.pool.Spec
 	input := planner.Input{
 		Sharing: spec.Sharing, MaxLoadPercent: spec.MaxLoadPercent, Overflow: spec.OverflowPods,
@@ -123,14 +125,14 @@ func (s *sitting) input(ctx context.Context, found findings) planner.Input {
 	}
 	s.findFrozen()
 	for _, m := range s.members {
-		s.stake(ctx, m, found.nodes)
+		s.buildClaim(ctx, m, found.nodes)
 		input.Members = append(input.Members, m.claim)
 	}
 	return input
 }
 
 // findFrozen marks the members that cannot be told a new grant.
-func (s *sitting) findFrozen() {
+func (s *planRun) findFrozen() {
 	thawed := false
 	for _, m := range s.members {
 		why, blocked := s.writer.blocked(m.Scaler.UID, s.now)
@@ -147,8 +149,8 @@ func (s *sitting) findFrozen() {
 	}
 }
 
-// stake works out a member's claim.
-func (s *sitting) stake(ctx context.Context, m *member, nodes []planner.Node) {
+// buildClaim works out what a member asks of the planner.
+func (s *planRun) buildClaim(ctx context.Context, m *member, nodes []planner.Node) {
 	ref, running := target.RefOf(m.Scaler), int32(len(m.bound))
 	asked := m.PoolClaim(running, askedBy(m.Own))
 	shape, seen := s.shapeOf(ctx, m, nodes, asked.Want > 0)
@@ -159,7 +161,7 @@ func (s *sitting) stake(ctx context.Context, m *member, nodes []planner.Node) {
 		Pods: inStopOrder(ref.Kind, m.bound), Leaving: m.leaving, Granted: m.granted,
 		Late: m.late(s.now, running), TakesNothing: s.now.Before(m.restUntil),
 	}
-	limit := func(count int32, why problem) {
+	limit := func(count int32, why cause.Cause) {
 		if count < m.claim.Want {
 			m.claim.Want, m.lessBecause = count, why
 		}
@@ -171,7 +173,7 @@ func (s *sitting) stake(ctx context.Context, m *member, nodes []planner.Node) {
 		m.refusal = problemf("NoRequests", "the pods of %s request no resources, so the pool cannot count them and the count cannot grow; set resources.requests", ref)
 		m.claim.Min, m.claim.Want = running, running
 	case m.claim.Late && m.unschedulable:
-		// One pod stays behind to show when that ends.
+		// One Pending pod is kept, to show when the scheduler can place pods again.
 		limit(max(asked.Min, running+1), problemf("PodsUnschedulable", "the scheduler has not placed a pod that seemed to fit; look at the Events of the Pending pod"))
 	}
 	m.podCap.observe(s.now, m)
@@ -186,7 +188,7 @@ func (s *sitting) stake(ctx context.Context, m *member, nodes []planner.Node) {
 		limit(left, problemf("JobEnding", "%s has work for no more pods", ref))
 	}
 	if why, frozen := m.blockage.Get(); frozen {
-		// It goes by the last grant that it was told, so nothing can be taken from it or given to it.
+		// The member still acts on its last written grant, so the plan must neither raise nor lower it.
 		last := m.published()
 		m.claim.Min = min(running, m.Replicas)
 		m.claim.Want = max(m.claim.Min, ptr.Deref(last.Replicas, 0)-last.Overflow, why.underWay)
@@ -194,8 +196,8 @@ func (s *sitting) stake(ctx context.Context, m *member, nodes []planner.Node) {
 	}
 }
 
-// askedBy is the count that an HPA's other metrics call for. Its status gives no figure
-// beyond its maximum, so one that presses on that is taken to ask for double.
+// askedBy is the count that an HPA's other metrics call for. An HPA's status never shows more than its
+// maximum, so an HPA that is limited by it is assumed to ask for double.
 func askedBy(hpa *autoscalingv2.HorizontalPodAutoscaler) int32 {
 	if hpa == nil {
 		return 0

@@ -12,21 +12,21 @@ import (
 )
 
 const (
-	// patience is how long room is kept for a pod that does not come. It outlasts a sync of
-	// the HPA and the scheduler's longest backoff together.
-	patience = 30 * time.Second
-	// respite is how long nothing is taken back for one that the last take-back did not help.
-	respite = time.Minute
-	// neglect is how long no room is kept for a pod that had room and stayed Pending.
-	neglect = 10 * time.Minute
+	// reserveFor is how long room is kept for a pod that has not appeared. It covers one HPA sync (15 s) and
+	// the scheduler's longest backoff (10 s).
+	reserveFor = 30 * time.Second
+	// reclaimBackoff is how long no room is reclaimed for a member or pod after a reclaim did not help it.
+	reclaimBackoff = time.Minute
+	// ignorePendingFor is how long no room is kept for a pod that had room and still stayed Pending.
+	ignorePendingFor = 10 * time.Minute
 )
 
 // memory is what is kept between a pool's plans. Losing it only restarts some timers.
 type memory struct {
-	uid       types.UID
-	records   map[types.UID]*record
-	vigils    map[types.UID]*vigil
-	writtenAt time.Time
+	uid         types.UID
+	records     map[types.UID]*record
+	waitingPods map[types.UID]*waitingPod
+	writtenAt   time.Time
 }
 
 // record is what is kept of a member.
@@ -34,7 +34,8 @@ type record struct {
 	shapes shapes
 	// granted is the last grant, less overflow. The cache may not show it yet.
 	granted int32
-	// shortSince is since when it has run fewer pods than that and gained none; running is how many.
+	// shortSince is when the member fell below granted or, since then, last gained a pod. running is the
+	// number of pods that it runs.
 	shortSince time.Time
 	running    int32
 	// awaitingAt is the grant at which it began to wait for room.
@@ -60,15 +61,15 @@ func (r *record) late(now time.Time, running int32) bool {
 		r.shortSince = now
 	}
 	r.running = running
-	return !r.shortSince.IsZero() && now.Sub(r.shortSince) >= patience
+	return !r.shortSince.IsZero() && now.Sub(r.shortSince) >= reserveFor
 }
 
-// planned takes note of a grant. Room that was promised and did not come means that other
-// pods stopped than were forecast, and trying again at once would only churn them.
+// planned records a grant. If reclaimed room did not appear, other pods stopped than were forecast, and
+// reclaiming again at once would only restart more of them.
 func (r *record) planned(now time.Time, want int32, grant planner.Grant) {
 	r.granted = grant.Replicas - grant.Overflow
 	if from, awaiting := r.awaitingAt.Get(); awaiting && grant.Share == from && grant.Share < want {
-		r.restUntil = now.Add(respite)
+		r.restUntil = now.Add(reclaimBackoff)
 	}
 	r.awaitingAt = known.Value[int32]{}
 	if grant.Share > r.granted {
@@ -76,20 +77,20 @@ func (r *record) planned(now time.Time, want int32, grant planner.Grant) {
 	}
 }
 
-// vigil is what is kept of a pod of no member that waits for room.
-type vigil struct {
+// waitingPod is what is remembered about a Pending pod that belongs to no member and lacks room.
+type waitingPod struct {
 	prospect planner.Prospect
 	since    time.Time
 	// ignoreUntil is set for one that stayed Pending though it had room.
 	ignoreUntil, restUntil time.Time
 }
 
-func (v *vigil) planned(now time.Time, prospect planner.Prospect) {
+func (v *waitingPod) planned(now time.Time, prospect planner.Prospect) {
 	switch {
 	case prospect == planner.NoRoom && v.prospect == planner.RoomComing:
-		v.restUntil = now.Add(respite)
-	case prospect == planner.RoomFree && v.prospect == planner.RoomFree && now.Sub(v.since) >= patience:
-		v.ignoreUntil, prospect = now.Add(neglect), planner.NoRoom
+		v.restUntil = now.Add(reclaimBackoff)
+	case prospect == planner.RoomFree && v.prospect == planner.RoomFree && now.Sub(v.since) >= reserveFor:
+		v.ignoreUntil, prospect = now.Add(ignorePendingFor), planner.NoRoom
 	}
 	if prospect != v.prospect {
 		v.prospect, v.since = prospect, now
@@ -97,18 +98,18 @@ func (v *vigil) planned(now time.Time, prospect planner.Prospect) {
 }
 
 // outsiders returns the starved pods that members may have to yield to.
-func (s *sitting) outsiders(starved []*pod) (outsiders []planner.Outsider) {
-	vigils := make(map[types.UID]*vigil, len(starved))
+func (s *planRun) outsiders(starved []*pod) (outsiders []planner.Outsider) {
+	waitingPods := make(map[types.UID]*waitingPod, len(starved))
 	for _, p := range starved {
-		v := s.vigils[p.UID]
+		v := s.waitingPods[p.UID]
 		if v == nil {
-			v = &vigil{}
+			v = &waitingPod{}
 		}
-		vigils[p.UID] = v
+		waitingPods[p.UID] = v
 		if !s.now.Before(v.ignoreUntil) {
 			outsiders = append(outsiders, planner.Outsider{Name: string(p.UID), Shape: p.shape, TakesNothing: s.now.Before(v.restUntil)})
 		}
 	}
-	s.vigils = vigils
+	s.waitingPods = waitingPods
 	return outsiders
 }

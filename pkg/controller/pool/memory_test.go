@@ -44,19 +44,19 @@ func TestOnlyATakeBackThatDidNotHelpEarnsARespite(t *testing.T) {
 }
 
 func TestRoomIsNotKeptForGoodForAPodThatDoesNotTakeIt(t *testing.T) {
-	s := &sitting{memory: &memory{}}
+	s := &planRun{memory: &memory{}}
 	starved := []*pod{{ObjectMeta: metav1.ObjectMeta{UID: "a"}}}
 	for _, step := range []struct {
 		after     time.Duration
 		outsiders int
-	}{{0, 1}, {patience, 1}, {patience + time.Second, 0}, {patience + neglect, 1}} {
+	}{{0, 1}, {reserveFor, 1}, {reserveFor + time.Second, 0}, {reserveFor + ignorePendingFor, 1}} {
 		s.now = noon.Add(step.after)
 		outsiders := s.outsiders(starved)
 		if len(outsiders) != step.outsiders {
 			t.Fatalf("after %s the outsiders are %v", step.after, outsiders)
 		}
 		for range outsiders {
-			s.vigils["a"].planned(s.now, planner.RoomFree)
+			s.waitingPods["a"].planned(s.now, planner.RoomFree)
 		}
 	}
 }

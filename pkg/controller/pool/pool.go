@@ -19,14 +19,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/weir-autoscaler/weir/internal/cause"
 	"github.com/weir-autoscaler/weir/internal/decode"
+	"github.com/weir-autoscaler/weir/internal/reconciling"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/controller/view"
 	planner "github.com/weir-autoscaler/weir/pkg/pool"
 	"github.com/weir-autoscaler/weir/pkg/shard"
 )
 
-// replanEvery catches what time alone changes: a schedule, a Lease, the end of patience.
+// replanEvery catches changes that cause no event: a schedule, a lapsed Lease, or the end of reserveFor.
 const replanEvery = 5 * time.Second
 
 const planTimeout = time.Minute
@@ -45,11 +47,8 @@ type reconciler struct {
 	writers   map[string]*grantWriter
 }
 
-// problem is the reason and message of a condition. The zero value is none.
-type problem struct{ reason, message string }
-
-func problemf(reason, format string, args ...any) problem {
-	return problem{reason, fmt.Sprintf(format, args...)}
+func problemf(reason, format string, args ...any) cause.Cause {
+	return cause.New(reason, fmt.Sprintf(format, args...))
 }
 
 // Add runs the controller in mgr. watches are those of its cache.
@@ -67,7 +66,7 @@ func Add(ctx context.Context, mgr manager.Manager, scalers *view.View, watches *
 			ReconciliationTimeout: planTimeout,
 			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, replanEvery),
 		})
-	return view.Complete(b, &reconciler{
+	return reconciling.Complete(b, &reconciler{
 		view: scalers, client: mgr.GetClient(), live: mgr.GetAPIReader(), watches: watches,
 		inventory: stock, triggers: changes, memories: map[string]*memory{}, writers: map[string]*grantWriter{},
 	}, planTimeout)
@@ -81,16 +80,16 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	var pool v1alpha1.CapacityPool
 	switch err := r.client.Get(ctx, request.NamespacedName, &pool); {
 	case apierrors.IsNotFound(err):
-		return view.Outcome(r.dissolve(ctx, request.Name, scalers.Items), nil)
+		return reconciling.Outcome(r.withdrawGrants(ctx, request.Name, scalers.Items), nil)
 	case err != nil:
 		return reconcile.Result{}, err
 	}
-	s := &sitting{reconciler: r, pool: &pool}
-	return view.Outcome(s.run(ctx, scalers.Items))
+	s := &planRun{reconciler: r, pool: &pool}
+	return reconciling.Outcome(s.run(ctx, scalers.Items))
 }
 
-// dissolve withdraws the grants of a pool that does not exist. Its members keep what they run.
-func (r *reconciler) dissolve(ctx context.Context, name string, scalers []v1alpha1.Scaler) (again time.Duration) {
+// withdrawGrants withdraws the grants of a pool that does not exist. Its members keep what they run.
+func (r *reconciler) withdrawGrants(ctx context.Context, name string, scalers []v1alpha1.Scaler) (again time.Duration) {
 	r.mu.Lock()
 	writer := r.writerFor(name)
 	delete(r.memories, name)
@@ -113,8 +112,8 @@ func (r *reconciler) dissolve(ctx context.Context, name string, scalers []v1alph
 	return again
 }
 
-// sitting is one plan for one pool.
-type sitting struct {
+// planRun holds the state of one planning pass for one pool.
+type planRun struct {
 	*reconciler
 	*memory
 	pool   *v1alpha1.CapacityPool
@@ -125,21 +124,21 @@ type sitting struct {
 	notices []notice
 }
 
-func (s *sitting) run(ctx context.Context, scalers []v1alpha1.Scaler) (again time.Duration, err error) {
+func (s *planRun) run(ctx context.Context, scalers []v1alpha1.Scaler) (again time.Duration, err error) {
 	status, err := s.plan(ctx, scalers)
 	if err != nil {
 		return 0, err
 	}
 	retry := s.writer.notify(ctx, s.notices)
 	if status == nil {
-		return view.CacheLag, nil
+		return reconciling.CacheLag, nil
 	}
 	again, err = s.publish(ctx, *status)
 	return min(again, cmp.Or(retry, again)), err
 }
 
 // plan fills in the notices, and returns the pool's status, or nil while the inventory loads.
-func (s *sitting) plan(ctx context.Context, scalers []v1alpha1.Scaler) (*v1alpha1.CapacityPoolStatus, error) {
+func (s *planRun) plan(ctx context.Context, scalers []v1alpha1.Scaler) (*v1alpha1.CapacityPoolStatus, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if m := s.memories[s.pool.Name]; m == nil || m.uid != s.pool.UID {
@@ -153,23 +152,23 @@ func (s *sitting) plan(ctx context.Context, scalers []v1alpha1.Scaler) (*v1alpha
 	if message, found := decode.Fault(s.pool); found {
 		// Its list of namespaces may be what is missing, so no Scaler is turned away.
 		s.notices = nil
-		return s.adjourn(problem{decode.Reason, message}), nil
+		return s.skipPlan(cause.New(decode.Reason, message)), nil
 	}
 	selector, err := metav1.LabelSelectorAsSelector(&s.pool.Spec.NodeSelector)
 	if err != nil {
-		return s.adjourn(problemf("InvalidSelector", "spec.nodeSelector of CapacityPool %q is not valid: %v", s.pool.Name, err)), nil
+		return s.skipPlan(problemf("InvalidSelector", "spec.nodeSelector of CapacityPool %q is not valid: %v", s.pool.Name, err)), nil
 	}
 	if !s.inventory.current() || s.watches.Stale() {
 		if s.inventory.starting() {
 			return nil, nil
 		}
-		return s.adjourn(problemf("InventoryUnavailable",
+		return s.skipPlan(problemf("InventoryUnavailable",
 			"the controller cannot watch nodes and pods, so no grant changes; check the API server, and that ClusterRole weir-pool-inventory is bound")), nil
 	}
-	found := s.survey(selector)
+	found := s.measureCapacity(selector)
 	if found.selected > 0 && found.ready == 0 {
 		// This is more often a fault of the network than of every node.
-		return s.adjourn(problemf("NoReadyNodes", "no node of CapacityPool %q is ready, so no grant changes; look at the nodes", s.pool.Name)), nil
+		return s.skipPlan(problemf("NoReadyNodes", "no node of CapacityPool %q is ready, so no grant changes; look at the nodes", s.pool.Name)), nil
 	}
 
 	result := planner.Plan(s.input(ctx, found))
@@ -179,8 +178,8 @@ func (s *sitting) plan(ctx context.Context, scalers []v1alpha1.Scaler) (*v1alpha
 	return new(s.conclude(found, result)), nil
 }
 
-// adjourn reports why there is no plan, and leaves every grant as it is.
-func (s *sitting) adjourn(why problem) *v1alpha1.CapacityPoolStatus {
+// skipPlan reports why there is no plan, and leaves every grant as it is.
+func (s *planRun) skipPlan(why cause.Cause) *v1alpha1.CapacityPoolStatus {
 	for _, m := range s.members {
 		s.notices = append(s.notices, notice{scaler: m.Scaler, grant: m.published(), problem: why})
 	}

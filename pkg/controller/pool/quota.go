@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	"github.com/weir-autoscaler/weir/internal/cause"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/known"
 	"github.com/weir-autoscaler/weir/pkg/target"
@@ -18,7 +19,7 @@ const (
 
 	// refusalSettles lets the pods that were created before a refusal reach the inventory.
 	refusalSettles = 2 * time.Second
-	// Each try for one more pod costs two writes of the count, so tries grow rare.
+	// Each try for one more pod costs two writes of the count, so the wait between tries grows.
 	firstTry, longestBetweenTries = time.Minute, 4 * time.Minute
 )
 
@@ -26,12 +27,13 @@ const (
 // ResourceQuotas, and a webhook has no object to read, so it goes by the pods that appear.
 type podCap struct {
 	pods known.Value[int32]
-	why  problem
+	why  cause.Cause
 	// From tryAt the member is granted one more pod, for which no room is kept, to show whether the cap still holds.
 	tryAt time.Time
 	wait  time.Duration
 
-	// missingSince is since when it has had fewer pods than replicas and gained none; existing is how many.
+	// missingSince is when the member fell below its replica count or, since then, last gained a pod. existing
+	// is the number of pods that it has.
 	missingSince time.Time
 	existing     int32
 }
@@ -42,7 +44,7 @@ func capOf(published v1alpha1.PoolGrant, now time.Time) podCap {
 		return podCap{}
 	}
 	return podCap{
-		pods: known.Of(ptr.Deref(published.Replicas, 0) - published.Overflow), why: problem{published.Reason, published.Message},
+		pods: known.Of(ptr.Deref(published.Replicas, 0) - published.Overflow), why: cause.New(published.Reason, published.Message),
 		tryAt: now.Add(firstTry), wait: firstTry,
 	}
 }
@@ -55,7 +57,7 @@ func (c *podCap) observe(now time.Time, m *member) {
 	}
 	why, settles := whyMissing(m)
 	// A pod that is stopping still counts against a quota.
-	if existing >= min(m.Replicas, m.Target.PodsLeft.Or(m.Replicas)) || m.leaving > 0 || why == (problem{}) {
+	if existing >= min(m.Replicas, m.Target.PodsLeft.Or(m.Replicas)) || m.leaving > 0 || why == (cause.Cause{}) {
 		c.missingSince = time.Time{}
 		return
 	}
@@ -78,24 +80,24 @@ func (c *podCap) trying(now time.Time, granted int32) bool {
 }
 
 // whyMissing says why a member would lack pods, and after how long that can be believed.
-func whyMissing(m *member) (why problem, settles time.Duration) {
+func whyMissing(m *member) (why cause.Cause, settles time.Duration) {
 	ref := target.RefOf(m.Scaler)
-	// What comes before is the name of a pod that never existed, and differs each time.
-	cause := m.Target.CreateFailure
-	if _, after, found := strings.Cut(cause, " is forbidden: "); found {
-		cause = after
+	// The message starts with the name of a pod that never existed. That differs each time, so it is cut off.
+	detail := m.Target.CreateFailure
+	if _, after, found := strings.Cut(detail, " is forbidden: "); found {
+		detail = after
 	}
-	switch quota, overQuota := strings.CutPrefix(cause, "exceeded quota: "); {
+	switch quota, overQuota := strings.CutPrefix(detail, "exceeded quota: "); {
 	case overQuota:
 		name, figures, _ := strings.Cut(quota, ", ")
 		return problemf(reasonQuota, "ResourceQuota %q allows no more pods (%.300s), so the rest of the share goes to others; raise the quota", name, figures), refusalSettles
-	case cause != "":
-		return problemf(reasonNotCreated, "the API server refuses more pods of %s, so the rest of the share goes to others; remove the cause: %.500s", ref, cause), refusalSettles
+	case detail != "":
+		return problemf(reasonNotCreated, "the API server refuses more pods of %s, so the rest of the share goes to others; remove the cause: %.500s", ref, detail), refusalSettles
 	case ref.Group == "apps" && ref.Kind != "StatefulSet":
-		return problem{}, 0 // It would have told.
+		return cause.Cause{}, 0 // Its ReplicaFailure condition would show a refusal.
 	case ref.Kind != "Job" && m.unready:
-		return problem{}, 0 // It may be starting its pods one by one.
+		return cause.Cause{}, 0 // It may be starting its pods one by one.
 	}
 	return problemf(reasonNotCreated, "%s has not created the pods that it was granted, so the rest of the share goes to others; "+
-		"look for FailedCreate in its Events, and at the namespace's ResourceQuotas", ref), patience
+		"look for FailedCreate in its Events, and at the namespace's ResourceQuotas", ref), reserveFor
 }

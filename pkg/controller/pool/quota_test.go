@@ -36,7 +36,7 @@ func TestAQuotaCapsAMemberUntilOneMorePodAppears(t *testing.T) {
 		if c.observe(now, m); c.pods.Or(none) != step.want || c.trying(now, 1) != step.trying {
 			t.Fatalf("at second %d: %+v", step.second, c)
 		}
-		if step.want == 1 && (c.why.reason != reasonQuota || !strings.HasPrefix(c.why.message, `ResourceQuota "gpus"`)) {
+		if step.want == 1 && (c.why.Reason != reasonQuota || !strings.HasPrefix(c.why.Message, `ResourceQuota "gpus"`)) {
 			t.Fatalf("at second %d the cause is %+v", step.second, c.why)
 		}
 	}
@@ -60,10 +60,10 @@ func TestPodsThatNeverAppearCapAKindThatGivesNoCause(t *testing.T) {
 		m, limit := memberOf(c.kind), podCap{}
 		m.Replicas, m.existing, m.unready, m.leaving = 4, 1, c.unready, c.leaving
 		limit.observe(noon, m)
-		if limit.observe(noon.Add(patience-time.Second), m); limit.pods.Known() {
+		if limit.observe(noon.Add(reserveFor-time.Second), m); limit.pods.Known() {
 			t.Errorf("%s: capped too soon", name)
 		}
-		if limit.observe(noon.Add(patience), m); limit.pods.Known() != c.capped {
+		if limit.observe(noon.Add(reserveFor), m); limit.pods.Known() != c.capped {
 			t.Errorf("%s: got %+v", name, limit)
 		}
 	}

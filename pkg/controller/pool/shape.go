@@ -17,7 +17,7 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/target"
 )
 
-// podMemory is how long a pod that has gone still speaks for the next one.
+// podMemory is how long the requests of a deleted pod are used to predict the next pod's.
 const podMemory = 10 * time.Minute
 
 // shapes is what is known of a workload's next pod.
@@ -33,7 +33,7 @@ type shapes struct {
 
 // shapeOf goes by a member's newest pod, else by its last one, else by its template. seen is
 // false for a guess that is good only for a first pod, which then shows the real shape.
-func (s *sitting) shapeOf(ctx context.Context, m *member, nodes []planner.Node, wanted bool) (shape planner.Shape, seen bool) {
+func (s *planRun) shapeOf(ctx context.Context, m *member, nodes []planner.Node, wanted bool) (shape planner.Shape, seen bool) {
 	if m.shapes.workload != m.Target.UID {
 		m.shapes = shapes{workload: m.Target.UID}
 	}
@@ -65,7 +65,7 @@ func (s *sitting) shapeOf(ctx context.Context, m *member, nodes []planner.Node, 
 
 // readTemplate asks the API server, because the cache keeps no templates. It happens when
 // a member falls asleep, not when it wakes.
-func (s *sitting) readTemplate(ctx context.Context, m *member) {
+func (s *planRun) readTemplate(ctx context.Context, m *member) {
 	ref, memo := target.RefOf(m.Scaler), &m.shapes
 	workload, template := emptyWorkload(ref)
 	if workload == nil {

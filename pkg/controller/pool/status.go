@@ -14,8 +14,9 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/weir-autoscaler/weir/internal/cause"
+	"github.com/weir-autoscaler/weir/internal/targetstatus"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
-	"github.com/weir-autoscaler/weir/pkg/controller/view"
 	planner "github.com/weir-autoscaler/weir/pkg/pool"
 )
 
@@ -28,11 +29,11 @@ const (
 )
 
 // conclude turns a plan into the members' notices and the pool's status.
-func (s *sitting) conclude(found findings, result planner.Result) v1alpha1.CapacityPoolStatus {
+func (s *planRun) conclude(found capacity, result planner.Result) v1alpha1.CapacityPoolStatus {
 	for uid, prospect := range result.Prospects {
-		s.vigils[types.UID(uid)].planned(s.now, prospect)
+		s.waitingPods[types.UID(uid)].planned(s.now, prospect)
 	}
-	var trouble problem
+	var trouble cause.Cause
 	if found.selected == 0 {
 		trouble = problemf("NoNodes", "spec.nodeSelector of CapacityPool %q matches no node; correct it, or add or label nodes", s.pool.Name)
 	}
@@ -41,14 +42,14 @@ func (s *sitting) conclude(found findings, result planner.Result) v1alpha1.Capac
 		WantedReplicas: new(int64), GrantedReplicas: new(int64),
 	}
 	var unmet, frozen []string
-	var cause error
+	var writeErr error
 	for _, m := range s.members {
 		planned := result.Grants[m.name]
 		n := s.noticeFor(m, planned, trouble)
 		s.notices = append(s.notices, n)
 		reason := n.grant.Reason
 		if why, _ := m.blockage.Get(); why.err != nil {
-			frozen, cause, reason = append(frozen, m.name), cmp.Or(cause, why.err), reasonStatusUnwritable
+			frozen, writeErr, reason = append(frozen, m.name), cmp.Or(writeErr, why.err), reasonStatusUnwritable
 		} else if n.grant.Replicas == nil && !m.frozen {
 			continue
 		}
@@ -62,23 +63,23 @@ func (s *sitting) conclude(found findings, result planner.Result) v1alpha1.Capac
 			Namespace: m.Scaler.Namespace, Name: m.Scaler.Name, WantedReplicas: m.wanted, GrantedReplicas: granted, Reason: reason,
 		})
 	}
-	if len(frozen) > 0 && trouble == (problem{}) {
+	if len(frozen) > 0 && trouble == (cause.Cause{}) {
 		trouble = problemf(reasonStatusUnwritable, "the status of %.400s cannot be written, so the grant there stays as it is while the other members are served; "+
-			"let weir-controller patch scalers/status there: %v", strings.Join(frozen, ", "), cause)
+			"let weir-controller patch scalers/status there: %v", strings.Join(frozen, ", "), writeErr)
 	}
-	if len(unmet) > 0 && trouble == (problem{}) {
+	if len(unmet) > 0 && trouble == (cause.Cause{}) {
 		trouble = problemf(reasonMinimums, "add nodes or lower minimums: there is no room for all of the minimum of %s", strings.Join(unmet, ", "))
 	}
 	return s.withReadiness(status, trouble)
 }
 
-func (s *sitting) withReadiness(status v1alpha1.CapacityPoolStatus, trouble problem) v1alpha1.CapacityPoolStatus {
+func (s *planRun) withReadiness(status v1alpha1.CapacityPoolStatus, trouble cause.Cause) v1alpha1.CapacityPoolStatus {
 	ready := metav1.Condition{
 		Type: v1alpha1.ConditionReady, ObservedGeneration: s.pool.Generation,
 		Status: metav1.ConditionTrue, Reason: "Planned", Message: "every member has its grant",
 	}
-	if trouble != (problem{}) {
-		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, trouble.reason, view.Clip(trouble.message)
+	if trouble != (cause.Cause{}) {
+		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, trouble.Reason, targetstatus.Clip(trouble.Message)
 	}
 	status.ObservedGeneration, status.Conditions = s.pool.Generation, slices.Clone(s.pool.Status.Conditions)
 	meta.SetStatusCondition(&status.Conditions, ready)
@@ -86,7 +87,7 @@ func (s *sitting) withReadiness(status v1alpha1.CapacityPoolStatus, trouble prob
 }
 
 // publish writes the pool's status if it has changed, and returns when to plan again.
-func (s *sitting) publish(ctx context.Context, status v1alpha1.CapacityPoolStatus) (again time.Duration, err error) {
+func (s *planRun) publish(ctx context.Context, status v1alpha1.CapacityPoolStatus) (again time.Duration, err error) {
 	gauges.set(s.pool.Name, status)
 	status.Members = status.Members[:min(len(status.Members), listedMembers)]
 	if equality.Semantic.DeepEqual(s.pool.Status, status) {

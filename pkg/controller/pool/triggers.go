@@ -25,7 +25,7 @@ import (
 const (
 	// poolIndex finds the Scalers that name a pool, or still carry its grant.
 	poolIndex = "weir.pool"
-	// gather lets the pods of one scaling step arrive before the next plan.
+	// gather is the delay that lets all pods of one scaling step appear before the next plan.
 	gather = 100 * time.Millisecond
 	// restFactor keeps planning for a busy pool to about a tenth of a core.
 	restFactor = 10

@@ -13,7 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/weir-autoscaler/weir/internal/controls"
-	"github.com/weir-autoscaler/weir/pkg/controller/view"
+	"github.com/weir-autoscaler/weir/internal/reconciling"
 )
 
 const (
@@ -74,9 +74,9 @@ func (w *grantWriter) blocked(scaler types.UID, now time.Time) (blockage, bool) 
 	return blockage{last.replicas, last.err}, true
 }
 
-// notify writes the notices that differ from what is published, and returns when to plan again
-// for their sake, or 0. No grant rises until every one that falls has been written, since both
-// may be about the same room. If one is not, the next plan leaves that member its room.
+// notify writes the notices that differ from status, and returns when to plan again, or 0. Grants that
+// fall are written before any that rises, since both may concern the same room. If lowering a grant fails,
+// the next plan leaves that member its room.
 func (w *grantWriter) notify(ctx context.Context, notices []notice) (again time.Duration) {
 	var falling, others []notice
 	addressed := map[types.UID]bool{}
@@ -95,7 +95,7 @@ func (w *grantWriter) notify(ctx context.Context, notices []notice) (again time.
 	maps.DeleteFunc(w.unsettled, func(uid types.UID, last *statusWrite) bool { return !addressed[uid] && !last.running })
 	switch {
 	case !settled:
-		return view.CacheLag
+		return reconciling.CacheLag
 	case len(w.unsettled) > 0:
 		return retryWriteEvery
 	}
@@ -128,7 +128,7 @@ func (w *grantWriter) send(ctx context.Context, n notice) error {
 
 	done := make(chan error, 1)
 	go func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), view.ReconcileTimeout)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reconciling.Timeout)
 		defer cancel()
 		err := w.write(ctx, n)
 		if awaited := w.end(uid, attempt, err); !awaited && err == nil {

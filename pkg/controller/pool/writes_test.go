@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/weir-autoscaler/weir/internal/reconciling"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
-	"github.com/weir-autoscaler/weir/pkg/controller/view"
 )
 
 func regrant(uid types.UID, from, to int32) notice {
@@ -41,7 +41,7 @@ func TestAWriteThatIsDeniedOrHangsCostsTheOthersOnePlan(t *testing.T) {
 				return nil
 			}
 			began := time.Now()
-			if again := w.notify(t.Context(), []notice{regrant("good", 0, 4), regrant("bad", 8, 4)}); again != view.CacheLag || rises.Load() != 0 {
+			if again := w.notify(t.Context(), []notice{regrant("good", 0, 4), regrant("bad", 8, 4)}); again != reconciling.CacheLag || rises.Load() != 0 {
 				t.Errorf("%s: a grant rose into room that was not given up, or the next plan is in %s", name, again)
 			}
 			frozen := []notice{regrant("good", 0, 2), regrant("bad", 8, 8)}

@@ -20,9 +20,9 @@ import (
 // behind, a dead APIService would hang the deletion of every namespace.
 const ownerRole = "weir-registration"
 
-// keep brings one API's APIService to what the standing calls for.
-func (r *reconciler) keep(ctx context.Context, standing Standing, api API, bundle []byte) error {
-	served, service := standing.Obstacle(api) == "", standing.named(api)
+// keep creates, updates or deletes the APIService of one API, according to who owns that API.
+func (r *reconciler) keep(ctx context.Context, owners APIOwners, api API, bundle []byte) error {
+	served, service := owners.Obstacle(api) == "", owners.named(api)
 	if served && service != nil {
 		registered.WithLabelValues(string(api)).Set(1)
 		return r.refresh(ctx, service, bundle)
@@ -33,8 +33,8 @@ func (r *reconciler) keep(ctx context.Context, standing Standing, api API, bundl
 		return r.register(ctx, api, bundle)
 	case service == nil:
 		return nil
-	case standing.isWeirs(service):
-		return r.withdraw(ctx, service, standing.Obstacle(api))
+	case owners.isWeirs(service):
+		return r.withdraw(ctx, service, owners.Obstacle(api))
 	}
 	return r.disown(ctx, service)
 }

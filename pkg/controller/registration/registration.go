@@ -77,7 +77,7 @@ func Add(mgr manager.Manager, options Options) error {
 		}).
 		Watches(&corev1.Secret{}, enqueue).
 		Watches(&apiregistrationv1.APIService{}, enqueue, builder.WithPredicates(predicate.NewPredicateFuncs(IsMetricsAPIService))).
-		// With neither object there would be no event, and so no word of what is missing.
+		// If neither object existed, no event would start a reconcile, and nothing would report what is missing.
 		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 			queue.Add(only)
 			return nil
@@ -102,14 +102,14 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 func (r *reconciler) reconcile(ctx context.Context, secret *corev1.Secret, now time.Time) error {
-	standing, err := Survey(ctx, r.client, r.Options)
+	owners, err := ReadAPIOwners(ctx, r.client, r.Options)
 	if err != nil {
 		return err
 	}
 	var trusted []byte
 	settled := secret.ResourceVersion == r.settledVersion
 	for _, api := range apis {
-		if own := standing.own(api); own != nil {
+		if own := owners.own(api); own != nil {
 			trusted = own.Spec.CABundle
 			settled = settled && bytes.Equal(trusted, secret.Data[bundleKey])
 		}
@@ -129,8 +129,8 @@ func (r *reconciler) reconcile(ctx context.Context, secret *corev1.Secret, now t
 	if chain := decodeCertificates(secret.Data[corev1.TLSCertKey]); len(chain) > 0 {
 		expiry.WithLabelValues().Set(float64(chain[0].NotAfter.Unix()))
 	}
-	r.announce(ctx, secret, standing.Obstacle(standing.Route()))
-	return errors.Join(r.keep(ctx, standing, External, bundle), r.keep(ctx, standing, Custom, bundle))
+	r.announce(ctx, secret, owners.Obstacle(owners.Route()))
+	return errors.Join(r.keep(ctx, owners, External, bundle), r.keep(ctx, owners, Custom, bundle))
 }
 
 // announce says, once, that HPAs have no way to Weir.

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/weir-autoscaler/weir/pkg/controller/view"
+	"github.com/weir-autoscaler/weir/internal/cause"
+	"github.com/weir-autoscaler/weir/internal/reconciling"
+	"github.com/weir-autoscaler/weir/internal/targetstatus"
 	"github.com/weir-autoscaler/weir/pkg/target"
 )
 
@@ -32,16 +34,16 @@ func (f *failures) retryAfter(now time.Time, grows bool) time.Duration {
 	return max(f.at.Add(min(firstRetry<<min(f.count-1, 10), longestBackoff(grows))).Sub(now), 0)
 }
 
-// trouble returns the reason and message of the ScaleFailed condition, or nothing.
-func (f *failures) trouble(workload fmt.Stringer) (reason, message string) {
+// problem returns the cause of the ScaleFailed condition, or the zero Cause.
+func (f *failures) problem(workload fmt.Stringer) cause.Cause {
 	overridden, isOverridden := errors.AsType[*target.Error](f.err)
 	switch {
 	case isOverridden:
-		return overridden.Reason, overridden.Message
-	case view.Refused(f.err):
-		return "ScaleRefused", view.Clip(fmt.Sprintf("the API server refuses the replica count of %s; check the admission policies and Weir's RBAC: %v", workload, f.err))
+		return cause.New(overridden.Reason, overridden.Message)
+	case reconciling.Refused(f.err):
+		return cause.New("ScaleRefused", targetstatus.Clip(fmt.Sprintf("the API server refuses the replica count of %s; check the admission policies and Weir's RBAC: %v", workload, f.err)))
 	case f.count >= failuresToReport:
-		return "ScaleError", view.Clip(fmt.Sprintf("writing the replica count of %s keeps failing; check the API server and its admission webhooks: %v", workload, f.err))
+		return cause.New("ScaleError", targetstatus.Clip(fmt.Sprintf("writing the replica count of %s keeps failing; check the API server and its admission webhooks: %v", workload, f.err)))
 	}
-	return "", ""
+	return cause.Cause{}
 }

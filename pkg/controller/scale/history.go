@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/weir-autoscaler/weir/internal/cause"
 	"github.com/weir-autoscaler/weir/internal/controls"
 	"github.com/weir-autoscaler/weir/internal/scalewrite"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
@@ -11,7 +12,8 @@ import (
 )
 
 const (
-	// strikesToContest tells a tool from a deployment or a person's one-off change.
+	// strikesToContest is how many outside changes of the count set Contested. Fewer may be one deployment or
+	// a person's edit, not a tool that keeps resetting it.
 	strikesToContest = 3
 	// strikeMemory outlasts the ten minutes at which deploy tools commonly sync.
 	strikeMemory = 15 * time.Minute
@@ -72,7 +74,7 @@ func (h *history) observe(s *scalewrite.Situation, writer writer) (scalewrite.Wr
 	goal := goalOf(s)
 	if moved {
 		undone := h.ours && wanted && write.Replicas == before
-		displaced := goal == known.Of(before) && h.goal == goal && isStranger(writer, s)
+		displaced := goal == known.Of(before) && h.goal == goal && isOtherWriter(writer, s)
 		if undone || displaced {
 			h.strikes, h.lastStrike, h.writer = h.strikes+1, s.Now, writer
 		}
@@ -99,9 +101,9 @@ func goalOf(s *scalewrite.Situation) known.Value[int32] {
 	return known.Value[int32]{}
 }
 
-// isStranger reports whether a writer is neither Weir nor the HPA. An HPA with settings of
-// the user's has reasons of its own, and so is taken for any writer that it could be.
-func isStranger(w writer, s *scalewrite.Situation) bool {
+// isOtherWriter reports whether a writer is neither Weir nor the HPA. An HPA with the user's own settings
+// may choose other counts, so a writer that could be that HPA is assumed to be it.
+func isOtherWriter(w writer, s *scalewrite.Situation) bool {
 	if w.isHPA || w.manager == v1alpha1.ControllerName {
 		return false
 	}
@@ -119,16 +121,16 @@ func (h *history) backoff(now time.Time, grows bool) time.Duration {
 	return max(h.lastStrike.Add(delay).Sub(now), 0)
 }
 
-// contest returns the reason and message of the Contested condition, or nothing.
-func (h *history) contest(workload fmt.Stringer) (reason, message string) {
+// contest returns the cause of the Contested condition, or the zero Cause.
+func (h *history) contest(workload fmt.Stringer) cause.Cause {
 	const remedy = "remove the replica count from the manifest that it applies, or have it ignore that field"
 	switch {
 	case h.strikes < strikesToContest:
-		return "", ""
+		return cause.Cause{}
 	case h.writer.isHPA:
-		return "HPAOverrides", fmt.Sprintf("an HPA keeps undoing the count that Weir writes to %s, so Weir is backing off; check that HPA's other metrics and behavior", workload)
+		return cause.New("HPAOverrides", fmt.Sprintf("an HPA keeps undoing the count that Weir writes to %s, so Weir is backing off; check that HPA's other metrics and behavior", workload))
 	case h.writer.manager == "":
-		return "OtherWriter", fmt.Sprintf("something keeps setting the replica count of %s, so Weir is backing off; find it with kubectl get --show-managed-fields, and %s", workload, remedy)
+		return cause.New("OtherWriter", fmt.Sprintf("something keeps setting the replica count of %s, so Weir is backing off; find it with kubectl get --show-managed-fields, and %s", workload, remedy))
 	}
-	return "OtherWriter", fmt.Sprintf("%q keeps setting the replica count of %s, so Weir is backing off; %s", h.writer.manager, workload, remedy)
+	return cause.New("OtherWriter", fmt.Sprintf("%q keeps setting the replica count of %s, so Weir is backing off; %s", h.writer.manager, workload, remedy))
 }

@@ -52,8 +52,7 @@ func (l *timeline) pass(d time.Duration) {
 }
 
 func (l *timeline) contested() string {
-	_, message := l.contest(target.NewRef("shop", "apps/v1", "Deployment", "resize"))
-	return message
+	return l.contest(target.NewRef("shop", "apps/v1", "Deployment", "resize")).Message
 }
 
 func TestAFightIsSlowAndEndsWhenTheToolStops(t *testing.T) {

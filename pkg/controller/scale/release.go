@@ -10,8 +10,8 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/weir-autoscaler/weir/internal/reconciling"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
-	"github.com/weir-autoscaler/weir/pkg/controller/view"
 	"github.com/weir-autoscaler/weir/pkg/target"
 )
 
@@ -49,7 +49,7 @@ func (r *reconciler) release(ctx context.Context, m *memory) (retryAfter time.Du
 		left.failed.add(time.Now(), err)
 		klog.FromContext(ctx).Error(err, "Cannot release a target that its Scaler has left")
 	}
-	return view.CacheLag
+	return reconciling.CacheLag
 }
 
 // leaveAwake leaves a target at its count, or at 1 if it slept. It is not done until the

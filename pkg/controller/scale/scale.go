@@ -28,7 +28,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/weir-autoscaler/weir/internal/cause"
+	"github.com/weir-autoscaler/weir/internal/reconciling"
 	"github.com/weir-autoscaler/weir/internal/scalewrite"
+	"github.com/weir-autoscaler/weir/internal/targetstatus"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/controller/view"
 	"github.com/weir-autoscaler/weir/pkg/target"
@@ -76,7 +78,7 @@ type reconciler struct {
 // memory is what is kept between one Scaler's reconciles, which never overlap.
 type memory struct {
 	history
-	// held stands for the Scaler and the target that it has the right to scale.
+	// held is an alias of the Scaler, for the target that it has the right to scale.
 	held *v1alpha1.Scaler
 	// overwritten is the target's resourceVersion from before the last write.
 	overwritten string
@@ -93,9 +95,9 @@ type memory struct {
 // Add runs the controller in mgr.
 func Add(mgr manager.Manager, scalers *view.View) error {
 	b := scalers.Controller(mgr, "scale", workers).Watches(&v1alpha1.Scaler{}, handler.Funcs{UpdateFunc: hurryIncreases})
-	return view.Complete(b, &reconciler{
+	return reconciling.Complete(b, &reconciler{
 		view: scalers, targets: scalers.Targets, events: scalers.Events, live: mgr.GetAPIReader(), memories: map[client.ObjectKey]*memory{},
-	}, view.ReconcileTimeout)
+	}, reconciling.Timeout)
 }
 
 func hurryIncreases(_ context.Context, update event.UpdateEvent, queue view.Queue) {
@@ -114,7 +116,7 @@ func hurryIncreases(_ context.Context, update event.UpdateEvent, queue view.Queu
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	wait, err := r.reconcile(ctx, request.NamespacedName)
-	result, retry := view.Outcome(wait, err)
+	result, retry := reconciling.Outcome(wait, err)
 	if err == nil {
 		// Only a write that lost a race keeps its place in the queue.
 		result.Priority = new(routinePriority)
@@ -158,7 +160,7 @@ func (r *reconciler) follow(ctx context.Context, scaler *v1alpha1.Scaler, m *mem
 	case err != nil:
 		return 0, err
 	case snapshot.Target.ResourceVersion == m.overwritten:
-		return view.CacheLag, nil
+		return reconciling.CacheLag, nil
 	}
 	m.held = view.Alias(scaler)
 	return r.converge(ctx, &snapshot, m)
@@ -178,7 +180,7 @@ func (r *reconciler) converge(ctx context.Context, snapshot *view.Snapshot, m *m
 	if wanted {
 		if wait = max(m.backoff(snapshot.Now, grows), m.failed.retryAfter(snapshot.Now, grows)); wait == 0 {
 			// Reporting waits for another turn, behind any other wakes in the queue.
-			return view.CacheLag, r.write(ctx, snapshot, write, m)
+			return reconciling.CacheLag, r.write(ctx, snapshot, write, m)
 		}
 	}
 	if wait == 0 && m.strikes >= strikesToContest {
@@ -204,7 +206,7 @@ func (r *reconciler) write(ctx context.Context, snapshot *view.Snapshot, write s
 		// The queue's own back-off would not do: every change to the Scaler cuts that short.
 		m.failed.add(time.Now(), err)
 		klog.FromContext(ctx).Error(err, "Cannot scale", "target", ref.String(), "to", write.Replicas)
-		r.events.Eventf(scaler, nil, corev1.EventTypeWarning, "ScaleFailed", "Scale", "%s", view.Clip(fmt.Sprintf("cannot scale %s to %d: %v", ref, write.Replicas, err)))
+		r.events.Eventf(scaler, nil, corev1.EventTypeWarning, "ScaleFailed", "Scale", "%s", targetstatus.Clip(fmt.Sprintf("cannot scale %s to %d: %v", ref, write.Replicas, err)))
 		return r.report(ctx, scaler, m)
 	}
 	m.failed = failures{}
@@ -224,11 +226,9 @@ func (r *reconciler) report(ctx context.Context, scaler *v1alpha1.Scaler, m *mem
 		if m.unreported != nil {
 			status.LastWrite = m.unreported
 		}
-		reason, message := m.contest(target.RefOf(scaler))
-		view.SetTrouble(status, scaler, v1alpha1.ConditionContested, reason, message)
-		reason, message = m.failed.trouble(target.RefOf(scaler))
-		view.SetTrouble(status, scaler, v1alpha1.ConditionScaleFailed, reason, message)
-		view.SetTrouble(status, scaler, v1alpha1.ConditionSleepDelayed, m.sleepDelay.Reason, m.sleepDelay.Message)
+		targetstatus.SetProblem(status, scaler, v1alpha1.ConditionContested, m.contest(target.RefOf(scaler)))
+		targetstatus.SetProblem(status, scaler, v1alpha1.ConditionScaleFailed, m.failed.problem(target.RefOf(scaler)))
+		targetstatus.SetProblem(status, scaler, v1alpha1.ConditionSleepDelayed, m.sleepDelay)
 	})
 	if err == nil {
 		m.unreported = nil
@@ -239,7 +239,7 @@ func (r *reconciler) report(ctx context.Context, scaler *v1alpha1.Scaler, m *mem
 // announce records the Event of the last write, once.
 func (r *reconciler) announce(scaler *v1alpha1.Scaler, m *memory) {
 	if m.message != "" {
-		r.events.Eventf(scaler, nil, corev1.EventTypeNormal, m.unreported.Reason, "Scale", "%s", view.Clip(m.message))
+		r.events.Eventf(scaler, nil, corev1.EventTypeNormal, m.unreported.Reason, "Scale", "%s", targetstatus.Clip(m.message))
 		m.message = ""
 	}
 }

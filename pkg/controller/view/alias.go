@@ -12,8 +12,8 @@ import (
 // aliasSuffix makes a name that no real Scaler can have.
 const aliasSuffix = "/former"
 
-// Alias returns a stand-in by which Targets can reach a Scaler's present target after
-// the Scaler has gone or moved on: Targets follows only one target for each name.
+// Alias returns a placeholder Scaler with the same target under another name. Targets follows one target
+// for each name, so the alias keeps the old target in reach after the Scaler is deleted or edited.
 func Alias(scaler *v1alpha1.Scaler) *v1alpha1.Scaler {
 	return &v1alpha1.Scaler{
 		ObjectMeta: metav1.ObjectMeta{Namespace: scaler.Namespace, Name: scaler.Name + aliasSuffix, UID: scaler.UID},

@@ -19,11 +19,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/weir-autoscaler/weir/internal/hpamatch"
+	"github.com/weir-autoscaler/weir/internal/reconciling"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
-
-// ReconcileTimeout is the longest that one Scaler's reconcile may take.
-const ReconcileTimeout = 30 * time.Second
 
 // Queue is a controller's queue of Scalers.
 type Queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
@@ -34,7 +33,7 @@ func (v *View) Controller(mgr manager.Manager, name string, workers int) *builde
 	return builder.ControllerManagedBy(mgr).Named(name).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
-			ReconciliationTimeout:   ReconcileTimeout,
+			ReconciliationTimeout:   reconciling.Timeout,
 			// The default backs off for a quarter of an hour, in which nothing would wake.
 			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 15*time.Second),
 		}).
@@ -83,12 +82,12 @@ func (v *View) All(ctx context.Context) []reconcile.Request {
 
 func (v *View) scalersOfHPA(ctx context.Context, object client.Object) []reconcile.Request {
 	hpa := object.(*autoscalingv2.HorizontalPodAutoscaler)
-	scalers, err := v.Targets.Scalers(ctx, TargetOf(hpa))
+	scalers, err := v.Targets.Scalers(ctx, hpamatch.TargetOf(hpa))
 	if err != nil {
 		klog.FromContext(ctx).Error(err, "Cannot list Scalers")
 	}
 	requests := requestsFor(scalers)
-	if name := hpa.Labels[ScalerLabel]; name != "" {
+	if name := hpa.Labels[hpamatch.ScalerLabel]; name != "" {
 		requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Namespace: hpa.Namespace, Name: name}})
 	}
 	return requests

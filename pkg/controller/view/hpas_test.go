@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/weir-autoscaler/weir/internal/hpamatch"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/target"
 )
@@ -27,7 +28,7 @@ func hpaOn(name, metric, selector string) autoscaler {
 func TestTheHPAsOnATargetAreToldApart(t *testing.T) {
 	leftBehind := func(name string, owners int) autoscaler {
 		hpa := hpaOn(name, "desired-replicas", "scaler=old")
-		hpa.Labels, hpa.OwnerReferences = map[string]string{ScalerLabel: "old"}, make([]metav1.OwnerReference, owners)
+		hpa.Labels, hpa.OwnerReferences = map[string]string{hpamatch.ScalerLabel: "old"}, make([]metav1.OwnerReference, owners)
 		return hpa
 	}
 	pending := hpaOn("mine", "pending", "scaler=resize")
@@ -71,7 +72,7 @@ func TestTheHPAsOnATargetAreToldApart(t *testing.T) {
 func TestTheHPAControllerIsKnownByTheStatusThatItWrites(t *testing.T) {
 	hpa := &autoscaler{ObjectMeta: metav1.ObjectMeta{ManagedFields: []metav1.ManagedFieldsEntry{{Manager: "kubectl"}, {Manager: "k3s", Subresource: "status"}}}}
 	for range 2 {
-		if _, err := TrimHPA(hpa); err != nil {
+		if _, err := hpamatch.Trim(hpa); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -85,7 +86,7 @@ func TestTheHPAControllerIsKnownByTheStatusThatItWrites(t *testing.T) {
 func TestAnHPAWithAHugeTargetCanBeCompared(t *testing.T) {
 	hpa := hpaOn("mine", "desired-replicas", "scaler=resize")
 	hpa.Spec.Metrics[0].External.Target.AverageValue = new(resource.MustParse("1e999999999"))
-	if _, err := TrimHPA(&hpa); err != nil || FollowsScaler(&hpa, "resize") {
+	if _, err := hpamatch.Trim(&hpa); err != nil || hpamatch.FollowsScaler(&hpa, "resize") {
 		t.Errorf("it follows the Scaler, or: %v", err)
 	}
 }

@@ -1,6 +1,5 @@
-// Package view is what the hpa, scale and pool controllers share: one picture of a Scaler,
-// its target and its HPAs, taken from memory; word of when it changes; and
-// status.target to report in. It may import controller-runtime.
+// Package view gives the controllers one snapshot of a Scaler, its target and its HPAs from the cache, and
+// queues the Scaler when that snapshot may have changed. It may import controller-runtime.
 package view
 
 import (
@@ -16,17 +15,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/weir-autoscaler/weir/internal/decode"
+	"github.com/weir-autoscaler/weir/internal/hpamatch"
 	"github.com/weir-autoscaler/weir/internal/scalewrite"
+	"github.com/weir-autoscaler/weir/internal/targetstatus"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/shard"
 	"github.com/weir-autoscaler/weir/pkg/target"
 )
 
-// catchUp is how long a zero is doubted once its owner is back from an outage. The Lease is renewed
-// before the sources are read again, and work may have come meanwhile.
+// catchUp is how long a count of 0 is not acted on after its adapter is back from an outage. The adapter
+// renews its Lease before it reads the sources again, and work may have arrived meanwhile.
 const catchUp = 10 * time.Second
 
-// View reads Scalers and what surrounds them.
+// View reads Scalers, their targets and their HPAs.
 type View struct {
 	Targets *target.Tracker
 	Events  events.EventRecorder
@@ -47,7 +48,7 @@ func New(ctx context.Context, mgr manager.Manager, leases *shard.Observer, watch
 	if err != nil {
 		return nil, err
 	}
-	if err := indexHPAs(ctx, mgr.GetFieldIndexer()); err != nil {
+	if err := hpamatch.Index(ctx, mgr.GetFieldIndexer()); err != nil {
 		return nil, fmt.Errorf("watching HPAs: %w", err)
 	}
 	return &View{
@@ -74,7 +75,7 @@ func (v *View) Scaler(ctx context.Context, key client.ObjectKey) (*v1alpha1.Scal
 	return nil, nil
 }
 
-// Snapshot is a Scaler's surroundings at one moment. UnappliedFor is left to the caller.
+// Snapshot is a Scaler with its target and HPAs at one moment. The caller fills in UnappliedFor.
 type Snapshot struct {
 	scalewrite.Situation
 	Target target.State
@@ -99,7 +100,7 @@ func (v *View) Look(ctx context.Context, scaler *v1alpha1.Scaler) (Snapshot, err
 	if err := v.watches.CheckNamespace(scaler.Namespace); err != nil {
 		return Snapshot{}, &target.Error{Reason: shard.ReasonForbidden, Message: err.Error()}
 	}
-	// Get comes first because it is what asks for word of changes, a rival's included.
+	// Get comes first because it subscribes to changes of the target, including another Scaler's claim on it.
 	state, err := v.Targets.Get(ctx, scaler)
 	if taken := v.Targets.CheckClaim(ctx, scaler); taken != nil {
 		return Snapshot{}, taken
@@ -146,4 +147,10 @@ func (s *Snapshot) RequeueAfter() time.Duration {
 		return whileUnsure
 	}
 	return min(s.RecheckAfter().Or(0), longest)
+}
+
+// Report lets edit change status.target, writes it if it did, and records an Event
+// for each condition that changed.
+func (v *View) Report(ctx context.Context, scaler *v1alpha1.Scaler, edit func(*v1alpha1.TargetStatus)) error {
+	return targetstatus.Update(ctx, v.client, v.Events, scaler, edit)
 }

@@ -1,4 +1,4 @@
-package view
+package reconciling
 
 import (
 	"context"
@@ -17,7 +17,7 @@ func TestASlowReconcileGivesUpItsWorkerAndNeverOverlaps(t *testing.T) {
 		queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]())
 		defer queue.ShutDown()
 		var runs atomic.Int32
-		guard := &slowGuard{timeout: ReconcileTimeout, lifetime: t.Context(), queue: queue, slow: map[reconcile.Request]*slowObject{}}
+		guard := &slowGuard{timeout: Timeout, lifetime: t.Context(), queue: queue, slow: map[reconcile.Request]*slowObject{}}
 		guard.inner = reconcile.Func(func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 			if runs.Add(1) > 2 {
 				return reconcile.Result{}, nil
@@ -52,7 +52,7 @@ func TestASlowReconcileGivesUpItsWorkerAndNeverOverlaps(t *testing.T) {
 
 func TestAPanicInAReconcileIsAnError(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		guard := &slowGuard{timeout: ReconcileTimeout, lifetime: t.Context()}
+		guard := &slowGuard{timeout: Timeout, lifetime: t.Context()}
 		guard.inner = reconcile.Func(func(context.Context, reconcile.Request) (reconcile.Result, error) { panic("a bug") })
 		if _, err := guard.Reconcile(t.Context(), reconcile.Request{}); err == nil {
 			t.Error("got no error")

@@ -1,4 +1,4 @@
-package view
+package reconciling
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -35,7 +36,7 @@ type slowGuard struct {
 	timeout time.Duration
 	// lifetime and queue are the controller's, and are set before its workers start.
 	lifetime context.Context
-	queue    Queue
+	queue    workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 	mu sync.Mutex
 	// slow has the objects whose last reconcile was slow. Their next keeps no worker at all.
@@ -54,7 +55,7 @@ type reconciled struct {
 	took   time.Duration
 }
 
-func (g *slowGuard) start(ctx context.Context, queue Queue) error {
+func (g *slowGuard) start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 	g.lifetime, g.queue = ctx, queue
 	return nil
 }

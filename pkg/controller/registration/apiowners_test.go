@@ -29,19 +29,19 @@ func TestWeirServesOnlyWhatIsFreeAndChosen(t *testing.T) {
 		"external is chosen":           {External, []string{custom}, nil, External, []API{External}},
 		"external is chosen but taken": {External, nil, []string{external}, External, nil},
 	} {
-		standing := Standing{choice: c.choice, namespace: "weir-system"}
+		owners := APIOwners{choice: c.choice, namespace: "weir-system"}
 		for namespace, names := range map[string][]string{"weir-system": c.weirs, "another-weir": c.others} {
 			for _, name := range names {
 				_, group, _ := strings.Cut(name, ".")
-				standing.services = append(standing.services, apiregistrationv1.APIService{
+				owners.services = append(owners.services, apiregistrationv1.APIService{
 					ObjectMeta: metav1.ObjectMeta{Name: name},
 					Spec:       apiregistrationv1.APIServiceSpec{Group: group, Service: &apiregistrationv1.ServiceReference{Namespace: namespace, Name: v1alpha1.AdapterName}},
 				})
 			}
 		}
-		served := slices.DeleteFunc(slices.Clone(apis), func(api API) bool { return standing.Obstacle(api) != "" })
-		if standing.Route() != c.route || !slices.Equal(served, c.served) {
-			t.Errorf("%s: HPAs use %s and Weir serves %v, want %s and %v", name, standing.Route(), served, c.route, c.served)
+		served := slices.DeleteFunc(slices.Clone(apis), func(api API) bool { return owners.Obstacle(api) != "" })
+		if owners.Route() != c.route || !slices.Equal(served, c.served) {
+			t.Errorf("%s: HPAs use %s and Weir serves %v, want %s and %v", name, owners.Route(), served, c.route, c.served)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package view
+package hpamatch
 
 import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -8,9 +8,9 @@ import (
 	"github.com/weir-autoscaler/weir/internal/quantity"
 )
 
-// TrimHPA is the cache's transform for HPAs. What it leaves can be written back, once
+// Trim is the cache's transform for HPAs. What it leaves can be written back, once
 // its managedFields are cleared.
-func TrimHPA(object any) (any, error) {
+func Trim(object any) (any, error) {
 	hpa, ok := object.(*autoscalingv2.HorizontalPodAutoscaler)
 	if !ok {
 		return object, nil

@@ -15,8 +15,8 @@ import (
 // stuckAfter is how long past its grace period a pod is still expected to go.
 const stuckAfter = time.Minute
 
-// findings are the inventory as one pool sees it.
-type findings struct {
+// capacity is the part of the inventory that concerns one pool.
+type capacity struct {
 	// selected counts the nodes that the selector matches, and ready those of them that are.
 	selected, ready int
 	// nodes are those that are also schedulable.
@@ -26,9 +26,9 @@ type findings struct {
 	starved []*pod
 }
 
-// survey finds the pool's nodes and what is on them, and gives each member its pods.
-func (s *sitting) survey(selector labels.Selector) findings {
-	found := findings{capacity: planner.Resources{}, used: planner.Resources{}}
+// measureCapacity finds the pool's nodes and the pods on them, and gives each member its pods.
+func (s *planRun) measureCapacity(selector labels.Selector) capacity {
+	found := capacity{capacity: planner.Resources{}, used: planner.Resources{}}
 	alive, inPool, namespaces := sets.New[string](), sets.New[string](), sets.New[string]()
 	for _, n := range s.inventory.nodes() {
 		if n.ready {
@@ -76,13 +76,13 @@ func (s *sitting) survey(selector labels.Selector) findings {
 	return found
 }
 
-func (s *sitting) leaving(p *pod) bool {
+func (s *planRun) leaving(p *pod) bool {
 	return p.DeletionTimestamp != nil && s.now.Sub(p.DeletionTimestamp.Time) < stuckAfter
 }
 
 // assignPods gives each member its pods, and returns them all. One on a node that is
 // not alive does no work, and so is no part of the member's share.
-func (s *sitting) assignPods(namespaces, alive sets.Set[string]) map[types.UID]*pod {
+func (s *planRun) assignPods(namespaces, alive sets.Set[string]) map[types.UID]*pod {
 	owners, owned := indexOwners(s.members), map[types.UID]*pod{}
 	for namespace := range namespaces {
 		for _, p := range s.inventory.pods(toolscache.NamespaceIndex, namespace) {

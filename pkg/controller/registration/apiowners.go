@@ -40,22 +40,25 @@ func IsMetricsAPIService(object client.Object) bool {
 	return ok && (service.Spec.Group == External.group() || service.Spec.Group == Custom.group())
 }
 
-// Standing is who serves the metrics APIs at one moment.
+// APIOwners says which adapter serves each metrics API at one moment.
+type APIOwners = Standing
+
+// Standing is the released name of APIOwners.
 type Standing struct {
 	choice    API
 	namespace string
 	services  []apiregistrationv1.APIService
 }
 
-// Survey reads the Standing from a cache.
-func Survey(ctx context.Context, cache client.Reader, options Options) (Standing, error) {
+// ReadAPIOwners reads the APIServices from a cache.
+func ReadAPIOwners(ctx context.Context, cache client.Reader, options Options) (APIOwners, error) {
 	var list apiregistrationv1.APIServiceList
 	err := cache.List(ctx, &list, client.UnsafeDisableDeepCopy)
 	services := slices.DeleteFunc(list.Items, func(service apiregistrationv1.APIService) bool { return !IsMetricsAPIService(&service) })
-	return Standing{choice: options.MetricsAPI, namespace: options.Namespace, services: services}, err
+	return APIOwners{choice: options.MetricsAPI, namespace: options.Namespace, services: services}, err
 }
 
-// Route returns the API that generated HPAs are to use. It may be obstructed.
+// Route returns the API that generated HPAs are to use. Obstacle says whether Weir can serve it.
 func (s Standing) Route() API {
 	switch {
 	case s.choice != Auto:
@@ -120,4 +123,11 @@ func (s Standing) own(api API) *apiregistrationv1.APIService {
 		return service
 	}
 	return nil
+}
+
+// Survey reads the APIServices from a cache.
+//
+// Deprecated: Use ReadAPIOwners.
+func Survey(ctx context.Context, cache client.Reader, options Options) (APIOwners, error) {
+	return ReadAPIOwners(ctx, cache, options)
 }

@@ -17,7 +17,7 @@ import (
 	planner "github.com/weir-autoscaler/weir/pkg/pool"
 )
 
-func TestASurveyCountsEachPodOnceAndWhereItBelongs(t *testing.T) {
+func TestCapacityCountsEachPodOnceAndWhereItBelongs(t *testing.T) {
 	stock := &informers{
 		nodes: toolscache.NewSharedIndexInformer(nil, nil, 0, nil),
 		pods:  toolscache.NewSharedIndexInformer(nil, nil, 0, podIndexers()),
@@ -64,11 +64,11 @@ func TestASurveyCountsEachPodOnceAndWhereItBelongs(t *testing.T) {
 
 	m := &member{selector: labels.SelectorFromSet(labels.Set{"app": "ours"})}
 	m.Scaler = &v1alpha1.Scaler{ObjectMeta: metav1.ObjectMeta{Namespace: "team"}}
-	s := &sitting{
+	s := &planRun{
 		reconciler: &reconciler{inventory: &inventory{running: stock}, triggers: &triggers{interests: map[string]interest{}}},
 		pool:       &v1alpha1.CapacityPool{}, now: noon, members: []*member{m},
 	}
-	found := s.survey(labels.SelectorFromSet(labels.Set{"pool": "a"}))
+	found := s.measureCapacity(labels.SelectorFromSet(labels.Set{"pool": "a"}))
 	if found.selected != 3 || found.ready != 2 || len(found.nodes) != 1 {
 		t.Fatalf("found %+v", found)
 	}
