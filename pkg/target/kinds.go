@@ -18,8 +18,9 @@ import (
 const discoveryTTL = 4 * time.Second
 
 // kinds finds the resource that serves a kind. It asks about one group at a time, so that a broken
-// aggregated API affects only its own targets. client-go's RESTMappers and scale client do not fit: their
-// discovery calls take no context, so a request that hangs cannot be cancelled for one target.
+// aggregated API affects only its own targets. client-go's RESTMapper would discover every group first,
+// and does not say whether a kind has /scale. Its scale client looks that up with no context, so the
+// lookup cannot be cancelled when it hangs.
 type kinds struct {
 	api rest.Interface
 
