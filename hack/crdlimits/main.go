@@ -1,6 +1,7 @@
 // Command crdlimits rewrites CustomResourceDefinitions so that their schemas refuse what Go cannot
 // decode. It covers embedded Kubernetes types, which take no markers, and uses no CEL, whose cost
-// is rationed. It may import a YAML parser and Kubernetes' types.
+// is rationed. It also adds the rule that a source names one system, from the fields of Source.
+// It may import a YAML parser, the API and Kubernetes' types.
 package main
 
 import (
@@ -50,6 +51,9 @@ func rewrite(path string) error {
 	}
 	for _, version := range crd.Spec.Versions {
 		limit(version.Schema.OpenAPIV3Schema)
+		if crd.Spec.Names.Kind == "Scaler" {
+			requireOneSystem(version.Schema.OpenAPIV3Schema.Properties["spec"].Properties["sources"].Items.Schema)
+		}
 	}
 	if text, err = yaml.Marshal(crd); err != nil {
 		return err

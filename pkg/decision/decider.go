@@ -49,7 +49,9 @@ func NewDecider(scaler *v1alpha1.Scaler) *Decider {
 }
 
 // PollInterval is the time between a source's readings.
-func PollInterval(spec v1alpha1.Source) time.Duration { return spec.PollInterval.Or(time.Second) }
+func PollInterval(spec v1alpha1.Source) time.Duration {
+	return spec.PollInterval.Or(spec.Traits().PollInterval)
+}
 
 // ReadTimeout is how long one reading of a source may take.
 func ReadTimeout(spec v1alpha1.Source) time.Duration { return spec.Timeout.Or(5 * time.Second) }
@@ -57,7 +59,7 @@ func ReadTimeout(spec v1alpha1.Source) time.Duration { return spec.Timeout.Or(5 
 // RestingPollInterval replaces PollInterval while the workload sleeps and the broker will tell of
 // an arrival. It leaves a read the time to fail before the last one expires.
 func RestingPollInterval(spec v1alpha1.Source) time.Duration {
-	return spec.PollInterval.Or(5 * time.Second)
+	return spec.PollInterval.Or(max(5*time.Second, spec.Traits().PollInterval))
 }
 
 // Observe takes the outcome of reading one source. at is when it was read, which may be

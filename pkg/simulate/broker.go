@@ -93,33 +93,20 @@ func (v *brokerView) take(second int) source.Reading {
 
 // seenBy drops the figures that a real source with this spec would not have.
 func seenBy(spec v1alpha1.Source, reading source.Reading) source.Reading {
-	var inFlight, arrived, done bool
-	addQueries := func(q v1alpha1.PrometheusQueries) {
-		inFlight, arrived, done = inFlight || q.InFlight != "", arrived || q.Arrived != "", done || q.Done != ""
+	own := spec.Traits()
+	var extra v1alpha1.Traits
+	if spec.Supplement != nil {
+		if system := spec.Supplement.System(); system != nil {
+			extra = system.Traits()
+		}
 	}
-	addPods := func(p v1alpha1.PodMetrics) { inFlight, done = inFlight || p.InFlight != "", done || p.Done != "" }
-	switch {
-	case spec.RedisList != nil:
-		inFlight = len(spec.RedisList.InFlightKeys) > 0
-	case spec.Prometheus != nil:
-		addQueries(spec.Prometheus.PrometheusQueries)
-	case spec.Pods != nil:
-		addPods(spec.Pods.PodMetrics)
-	default:
-		return reading
-	}
-	if extra := spec.Supplement; extra != nil && extra.Prometheus != nil {
-		addQueries(extra.Prometheus.PrometheusQueries)
-	} else if extra != nil && extra.Pods != nil {
-		addPods(*extra.Pods)
-	}
-	if !inFlight {
+	if !own.InFlight && !extra.InFlight {
 		reading.InFlight = known.Value[int64]{}
 	}
-	if !arrived {
+	if !own.Arrived && !extra.Arrived {
 		reading.Arrived = known.Value[float64]{}
 	}
-	if !done {
+	if !own.Done && !extra.Done {
 		reading.Done = known.Value[float64]{}
 	}
 	return reading

@@ -34,21 +34,8 @@ func readings(w survey.Workload) []string {
 }
 
 func system(s v1alpha1.Source) string {
-	switch {
-	case s.JetStream != nil:
-		return fmt.Sprintf("JetStream stream %q, consumer %q", s.JetStream.Stream, s.JetStream.Consumer)
-	case s.Kafka != nil:
-		return fmt.Sprintf("Kafka group %q on %s", s.Kafka.Group, strings.Join(s.Kafka.Topics, ", "))
-	case s.RabbitMQ != nil:
-		return fmt.Sprintf("RabbitMQ queue %q", s.RabbitMQ.Queue)
-	case s.RedisStream != nil:
-		return fmt.Sprintf("Redis stream %q, group %q", s.RedisStream.Stream, s.RedisStream.Group)
-	case s.RedisList != nil:
-		return fmt.Sprintf("Redis keys %q", s.RedisList.Keys)
-	case s.Prometheus != nil:
-		return fmt.Sprintf("Prometheus query %.80q", s.Prometheus.Waiting)
-	case s.Pods != nil:
-		return "the pods' own metrics"
+	if system := s.System(); system != nil {
+		return system.Describe()
 	}
 	return "a system that this plugin is too old to know"
 }

@@ -50,11 +50,11 @@ func notModelled(scaler *v1alpha1.Scaler) []string {
 	note(spec.ScaleTargetRef.IsJob(), "scaleTargetRef: a Job is scaled as a Deployment would be")
 	note(len(spec.Sources) > 1, "sources: all of them read the one simulated queue")
 	for _, source := range spec.Sources {
-		note(source.Kafka != nil, "kafka: partitions do not limit the replicas, and a rebalance takes no time")
-		note(source.Pods != nil, "pods: requests wait in one queue that is seen exactly, even at zero replicas")
+		traits := source.Traits()
+		note(traits.NotSimulated != "", traits.NotSimulated)
 		note(source.Supplement != nil, "supplement: its figures are as fresh as the source's own")
 		note(source.Buffer != nil, "buffer: a full buffer refuses no arrivals")
-		note(source.PollInterval.Or(time.Second)%time.Second != 0, "pollInterval: readings are taken on whole seconds")
+		note(source.PollInterval.Or(traits.PollInterval)%time.Second != 0, "pollInterval: readings are taken on whole seconds")
 	}
 	return notes
 }

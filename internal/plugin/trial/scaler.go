@@ -25,13 +25,6 @@ func maxWaitOf(scaler *v1alpha1.Scaler) time.Duration {
 
 // brokerOf makes the simulated queue's figures as late as the source's own.
 func brokerOf(source v1alpha1.Source) simulate.Broker {
-	switch {
-	case source.Kafka != nil:
-		return simulate.Broker{CommitEvery: source.Kafka.CommitInterval.Or(5 * time.Second)}
-	case source.RabbitMQ != nil:
-		return simulate.Broker{Refresh: source.RabbitMQ.Refresh()}
-	case source.Prometheus != nil:
-		return simulate.Broker{Refresh: source.Prometheus.Refresh(), Delay: source.Prometheus.Delay.Or(0), OldestAge: source.Prometheus.OldestAge != ""}
-	}
-	return simulate.Broker{}
+	traits := source.Traits()
+	return simulate.Broker{Refresh: traits.Refresh, CommitEvery: traits.CommitLag, Delay: traits.Delay, OldestAge: traits.OldestAge}
 }

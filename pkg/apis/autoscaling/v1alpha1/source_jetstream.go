@@ -1,5 +1,7 @@
 package v1alpha1
 
+import "fmt"
+
 // JetStreamSource names a NATS JetStream consumer.
 type JetStreamSource struct {
 	// URL is the NATS server, or several with commas between. A bare host name is a
@@ -18,4 +20,14 @@ type JetStreamSource struct {
 	// +kubebuilder:validation:Pattern=`^[^\s.*>/\\]+$`
 	// +optional
 	Domain string `json:"domain,omitempty"`
+}
+
+// Describe implements System.
+func (s JetStreamSource) Describe() string {
+	return fmt.Sprintf("JetStream stream %q, consumer %q", s.Stream, s.Consumer)
+}
+
+// Traits implements System.
+func (s JetStreamSource) Traits() Traits {
+	return Traits{InFlight: true, Arrived: true, Done: true}
 }

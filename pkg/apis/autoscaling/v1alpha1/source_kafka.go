@@ -1,5 +1,11 @@
 package v1alpha1
 
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
 // KafkaSource names a Kafka consumer group and its topics.
 type KafkaSource struct {
 	// Brokers are the bootstrap servers, such as "kafka:9092" or "tls://kafka.example.com:9093".
@@ -51,3 +57,16 @@ const (
 //
 // +kubebuilder:validation:Enum=PLAIN;SCRAM-SHA-256;SCRAM-SHA-512
 type SASLMechanism string
+
+// Describe implements System.
+func (s KafkaSource) Describe() string {
+	return fmt.Sprintf("Kafka group %q on %s", s.Group, strings.Join(s.Topics, ", "))
+}
+
+// Traits implements System.
+func (s KafkaSource) Traits() Traits {
+	return Traits{
+		InFlight: true, Arrived: true, Done: true, CommitLag: s.CommitInterval.Or(5 * time.Second),
+		NotSimulated: "kafka: partitions do not limit the replicas, and a rebalance takes no time",
+	}
+}

@@ -125,3 +125,16 @@ type MetricsService struct {
 	// +optional
 	PodLabel string `json:"podLabel,omitempty"`
 }
+
+// Describe implements System.
+func (m PodMetrics) Describe() string {
+	return "the pods' own metrics"
+}
+
+// Traits implements System.
+func (m PodMetrics) Traits() Traits {
+	return Traits{
+		InFlight: m.InFlight != "", Done: m.Done != "",
+		NotSimulated: "pods: requests wait in one queue that is seen exactly, even at zero replicas",
+	}
+}

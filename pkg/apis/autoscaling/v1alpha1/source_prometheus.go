@@ -1,6 +1,9 @@
 package v1alpha1
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // PrometheusSource reads a queue's figures with PromQL queries.
 type PrometheusSource struct {
@@ -68,3 +71,29 @@ type PrometheusQueries struct {
 
 // Refresh is the scrape interval, or its default.
 func (q PrometheusQueries) Refresh() time.Duration { return q.ScrapeInterval.Or(15 * time.Second) }
+
+// Describe implements System.
+func (s PrometheusSource) Describe() string {
+	return fmt.Sprintf("Prometheus query %.80q", s.Waiting)
+}
+
+// Traits implements System.
+func (s PrometheusSource) Traits() Traits {
+	traits := s.traits()
+	traits.OldestAge, traits.Delay = s.OldestAge != "", s.Delay.Or(0)
+	return traits
+}
+
+// Describe implements System.
+func (s PrometheusSupplement) Describe() string {
+	return "Prometheus queries"
+}
+
+// Traits implements System.
+func (s PrometheusSupplement) Traits() Traits {
+	return s.traits()
+}
+
+func (q PrometheusQueries) traits() Traits {
+	return Traits{InFlight: q.InFlight != "", Arrived: q.Arrived != "", Done: q.Done != "", Refresh: q.Refresh()}
+}

@@ -1,6 +1,9 @@
 package v1alpha1
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // RabbitMQSource names a classic or quorum queue.
 type RabbitMQSource struct {
@@ -27,3 +30,13 @@ type RabbitMQSource struct {
 
 // Refresh is the statistics interval, or RabbitMQ's own default.
 func (s RabbitMQSource) Refresh() time.Duration { return s.StatisticsInterval.Or(5 * time.Second) }
+
+// Describe implements System.
+func (s RabbitMQSource) Describe() string {
+	return fmt.Sprintf("RabbitMQ queue %q", s.Queue)
+}
+
+// Traits implements System.
+func (s RabbitMQSource) Traits() Traits {
+	return Traits{InFlight: true, Arrived: true, Done: true, Refresh: s.Refresh()}
+}

@@ -1,5 +1,7 @@
 package v1alpha1
 
+import "fmt"
+
 // RedisServer says how to reach Redis or Valkey.
 type RedisServer struct {
 	// Address is the server, such as "redis" or "rediss://cache.example.com:6380/2", where
@@ -60,4 +62,24 @@ type RedisListSource struct {
 	// scores are times that only order the jobs, such as deadlines.
 	// +optional
 	IgnoreScores bool `json:"ignoreScores,omitempty"`
+}
+
+// Describe implements System.
+func (s RedisStreamSource) Describe() string {
+	return fmt.Sprintf("Redis stream %q, group %q", s.Stream, s.Group)
+}
+
+// Traits implements System.
+func (s RedisStreamSource) Traits() Traits {
+	return Traits{InFlight: true, Arrived: true, Done: true}
+}
+
+// Describe implements System.
+func (s RedisListSource) Describe() string {
+	return fmt.Sprintf("Redis keys %q", s.Keys)
+}
+
+// Traits implements System.
+func (s RedisListSource) Traits() Traits {
+	return Traits{InFlight: len(s.InFlightKeys) > 0}
 }
