@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/weir-autoscaler/weir/internal/kedatrigger"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
 
@@ -22,8 +23,8 @@ func (c *conversion) convertMetadata() {
 	take := func(name string) (string, bool) {
 		text, given := annotations[prefix+name]
 		delete(annotations, prefix+name)
-		if isTemplate(text) {
-			c.note(Lost, field, "%s %s", name, renderFirst)
+		if kedatrigger.IsTemplate(text) {
+			c.note(Lost, field, "%s %s", name, kedatrigger.RenderFirst)
 		}
 		return text, given
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
+	"github.com/weir-autoscaler/weir/internal/kedatrigger"
 	"github.com/weir-autoscaler/weir/internal/plugin/manifest"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
@@ -32,12 +33,7 @@ const (
 	mostSchedules = 16
 	mostMetrics   = 16
 
-	longestAddress   = 2048
-	longestQuery     = 4096
-	longestQueueName = 255
-	longestCronLine  = 128
-	shortestTimeout  = 100 * time.Millisecond
-	longestTimeout   = 5 * time.Minute
+	longestCronLine = 128
 )
 
 // The limits of what one ScaledObject may have, which bound an import's time and memory.
@@ -60,22 +56,16 @@ type Result struct {
 }
 
 // Note is one difference between what KEDA does and what the Scaler will.
-type Note struct {
-	Level Level
-	// Field is the path in KEDA's object.
-	Field, Message string
-}
+type Note = kedatrigger.Note
 
 // Level says how much a Note matters.
-type Level string
+type Level = kedatrigger.Level
 
+// The levels of a Note.
 const (
-	// Lost means that the Scaler may run another count than KEDA does. It stays a dry run.
-	Lost Level = "lost"
-	// ToDo is a step that the user must take.
-	ToDo Level = "to do"
-	// Differs is a change that leads to the same counts, at most a few minutes apart.
-	Differs Level = "differs"
+	Lost    = kedatrigger.Lost
+	ToDo    = kedatrigger.ToDo
+	Differs = kedatrigger.Differs
 )
 
 // Lacking reports whether there is no Scaler, or one that must not take over as it is.
@@ -103,7 +93,7 @@ func Convert(objects []manifest.Object, options Options) ([]Result, error) {
 	}
 	for _, job := range catalog.scaledJobs {
 		result := resultFor(job)
-		result.Notes = []Note{{Lost, "kind", "no Scaler was made: Weir creates no Jobs; leave this one to KEDA"}}
+		result.Notes = []Note{{Level: Lost, Field: "kind", Message: "no Scaler was made: Weir creates no Jobs; leave this one to KEDA"}}
 		results = append(results, result)
 	}
 	return results, nil
@@ -123,7 +113,7 @@ type conversion struct {
 }
 
 func (c *conversion) note(level Level, field, format string, args ...any) {
-	if note := (Note{level, field, fmt.Sprintf(format, args...)}); !slices.Contains(c.Notes, note) {
+	if note := (Note{Level: level, Field: field, Message: fmt.Sprintf(format, args...)}); !slices.Contains(c.Notes, note) {
 		c.Notes = append(c.Notes, note)
 	}
 }
@@ -175,8 +165,8 @@ func (c *conversion) convert() error {
 func (c *conversion) checkNames() error {
 	ref := c.Scaler.Spec.ScaleTargetRef
 	switch {
-	case slices.ContainsFunc([]string{c.Name, c.Namespace, ref.APIVersion, ref.Kind, ref.Name}, isTemplate):
-		return errors.New("a name in metadata or scaleTargetRef " + renderFirst)
+	case slices.ContainsFunc([]string{c.Name, c.Namespace, ref.APIVersion, ref.Kind, ref.Name}, kedatrigger.IsTemplate):
+		return errors.New("a name in metadata or scaleTargetRef " + kedatrigger.RenderFirst)
 	case len(c.Name) > longestName || validation.IsDNS1123Subdomain(c.Name) != nil:
 		return fmt.Errorf("metadata.name must have 1 to %d characters, in lower case, that Kubernetes allows in a name", longestName)
 	case c.Namespace != "" && validation.IsDNS1123Label(c.Namespace) != nil:

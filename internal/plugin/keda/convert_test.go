@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/yaml"
 
+	"github.com/weir-autoscaler/weir/internal/kedatrigger"
 	"github.com/weir-autoscaler/weir/internal/plugin/manifest"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
@@ -174,8 +175,8 @@ func TestRabbitMQHosts(t *testing.T) {
 		"amqps://u:p@mq.svc:5671/a%20b":  "https://mq.svc:15671 a b",
 		"amqp://[::1]:5672?heartbeat=10": "http://[::1]:15672 /",
 	} {
-		s := &settings{unread: map[string]value{"host": {text: host}, "queueName": {text: "q"}}, credentials: map[string]value{}}
-		if got := rabbitMQ(s).source.RabbitMQ; got.URL+" "+got.VHost != want {
+		s := &kedatrigger.Settings{Unread: map[string]kedatrigger.Value{"host": {Text: host}, "queueName": {Text: "q"}}, Credentials: map[string]kedatrigger.Value{}}
+		if got := queueTrigger("rabbitmq").Convert(s).Source.RabbitMQ; got.URL+" "+got.VHost != want {
 			t.Errorf("%s became %+v, want %s", host, got, want)
 		}
 	}

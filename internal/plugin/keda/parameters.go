@@ -3,141 +3,62 @@ package keda
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
+
+	"github.com/weir-autoscaler/weir/internal/kedatrigger"
 )
-
-// origin is a place in which KEDA looks for a parameter.
-type origin int
-
-const (
-	inMetadata origin = iota
-	// inEnvironment is the target's variable that the metadata names under the parameter's name and FromEnv.
-	inEnvironment
-	inAuthentication
-)
-
-// The orders in which KEDA looks. The first place that has a value wins.
-var (
-	metadataOnly     = []origin{inMetadata}
-	authOnly         = []origin{inAuthentication}
-	metadataThenAuth = []origin{inMetadata, inAuthentication}
-	authThenMetadata = []origin{inAuthentication, inMetadata}
-	metadataThenEnv  = []origin{inMetadata, inEnvironment}
-	authThenEnv      = []origin{inAuthentication, inEnvironment}
-	envLast          = []origin{inMetadata, inAuthentication, inEnvironment}
-	authLast         = []origin{inMetadata, inEnvironment, inAuthentication}
-)
-
-// lookup says where one type of trigger finds its parameters.
-type lookup struct {
-	// orders lacks the parameters that are in the metadata only.
-	orders map[string][]origin
-	// aliases gives, for a parameter's second name, its first.
-	aliases map[string]string
-}
-
-var certificateParameters = []string{"ca", "cert", "key", "keyPassword"}
-
-func (l lookup) order(parameter string) []origin {
-	if order, ok := l.orders[parameter]; ok {
-		return order
-	} else if slices.Contains(certificateParameters, parameter) {
-		return authOnly
-	}
-	return metadataOnly
-}
-
-// mention is a value, and how it was given.
-type mention struct {
-	value
-	origin origin
-	alias  bool
-}
 
 // settingsOf picks each parameter's value as KEDA does.
-func (c *conversion) settingsOf(index int, where lookup) *settings {
-	s := &settings{
-		trigger: c.from.Spec.Triggers[index], path: fmt.Sprintf("spec.triggers[%d]", index),
-		unread: map[string]value{}, overruled: map[string][]value{}, credentials: map[string]value{},
+func (c *conversion) settingsOf(index int, where kedatrigger.Lookup) *kedatrigger.Settings {
+	from := c.from.Spec.Triggers[index]
+	s := &kedatrigger.Settings{
+		Type: from.Type, Name: from.Name, MetricType: from.MetricType, Path: fmt.Sprintf("spec.triggers[%d]", index),
+		Unread: map[string]kedatrigger.Value{}, Overruled: map[string][]kedatrigger.Value{}, Credentials: map[string]kedatrigger.Value{},
 	}
-	if len(s.Metadata) > mostParameters {
-		s.refuse("it has more than %d parameters", mostParameters)
+	if len(from.Metadata) > mostParameters {
+		s.Refuse("it has more than %d parameters", mostParameters)
 		return s
 	}
-	mentions := map[string][]mention{}
-	add := func(name string, from origin, field string, v value) {
-		if v.text, v.field = strings.TrimSpace(v.text), field; v.text == "" && v.place == "" {
-			return
-		}
-		first, alias := where.aliases[name]
-		name = cmp.Or(first, name)
-		mentions[name] = append(mentions[name], mention{v, from, alias})
+	var mentions []kedatrigger.Mention
+	add := func(name string, in kedatrigger.Origin, field string, v kedatrigger.Value) {
+		v.Field = field
+		mentions = append(mentions, kedatrigger.Mention{Value: v, Parameter: name, Origin: in})
 	}
-	for key, given := range s.Metadata {
+	for key, given := range from.Metadata {
 		if name, fromEnv := strings.CutSuffix(key, "FromEnv"); !fromEnv {
-			add(key, inMetadata, "metadata."+key, value{text: given.text, unquoted: given.unquoted})
+			add(key, kedatrigger.InMetadata, "metadata."+key, kedatrigger.Value{Text: given.text, Unquoted: given.unquoted})
 		} else if given.text != "" {
-			add(name, inEnvironment, "metadata."+key, c.environment(c.from.Spec.ScaleTargetRef.EnvSourceContainerName, given.text))
+			add(name, kedatrigger.InEnvironment, "metadata."+key, c.environment(c.from.Spec.ScaleTargetRef.EnvSourceContainerName, given.text))
 		}
 	}
-	for name, v := range c.authenticationOf(s) {
-		add(name, inAuthentication, "authenticationRef."+name, v)
+	for name, v := range c.authenticationOf(from, s) {
+		add(name, kedatrigger.InAuthentication, "authenticationRef."+name, v)
 	}
-	for _, name := range slices.Sorted(maps.Keys(mentions)) {
-		s.choose(name, mentions[name], where.order(name))
-	}
+	s.Choose(mentions, where)
 	return s
 }
 
-func (s *settings) choose(parameter string, mentions []mention, order []origin) {
-	rank := func(m mention) int {
-		rank := 2 * slices.Index(order, m.origin)
-		if rank < 0 {
-			rank = 2 * (len(order) + int(m.origin))
-		}
-		if m.alias {
-			rank++
-		}
-		return rank
-	}
-	slices.SortFunc(mentions, func(a, b mention) int { return rank(a) - rank(b) })
-	chosen := mentions[0]
-	if !slices.Contains(order, chosen.origin) {
-		s.note(Lost, chosen.field, "is left out: KEDA is not known to read it there, and Weir acts as if it were unset; move or remove it")
-		return
-	}
-	s.unread[parameter] = chosen.value
-	if isTemplate(chosen.place) || !isCredential(parameter) && isTemplate(userInfo.ReplaceAllString(chosen.text, "")) {
-		s.note(Lost, chosen.field, renderFirst)
-	}
-	for _, other := range mentions[1:] {
-		s.overruled[parameter] = append(s.overruled[parameter], other.value)
-		s.note(Differs, other.field, "is not used, as in KEDA, where %s comes first", chosen.field)
-	}
-}
-
 // authenticationOf returns the parameters in a trigger's authentication. Of two with one name, KEDA keeps the last.
-func (c *conversion) authenticationOf(s *settings) map[string]value {
+func (c *conversion) authenticationOf(from trigger, s *kedatrigger.Settings) map[string]kedatrigger.Value {
 	const field = "authenticationRef"
-	if s.AuthenticationRef == nil || s.AuthenticationRef.Name == "" {
+	if from.AuthenticationRef == nil || from.AuthenticationRef.Name == "" {
 		return nil
 	}
-	key := objectKey{cmp.Or(s.AuthenticationRef.Kind, KindAuthentication), c.Namespace, s.AuthenticationRef.Name}
+	key := objectKey{cmp.Or(from.AuthenticationRef.Kind, KindAuthentication), c.Namespace, from.AuthenticationRef.Name}
 	if key.kind == KindClusterAuthentication {
 		key.namespace = ""
 	}
 	auth := c.catalog.authentications[key]
 	if auth == nil {
-		s.note(Lost, field, "%s %q was not found, so its credentials and settings are missing; import it together with the ScaledObject", key.kind, key.name)
+		s.Note(Lost, field, "%s %q was not found, so its credentials and settings are missing; import it together with the ScaledObject", key.kind, key.name)
 		return nil
 	}
 	if len(auth.Spec.Env)+len(auth.Spec.ConfigMapTargetRef)+len(auth.Spec.SecretTargetRef) > mostParameters {
-		s.refuse("its authentication has more than %d parameters", mostParameters)
+		s.Refuse("its authentication has more than %d parameters", mostParameters)
 		return nil
 	}
-	values := map[string]value{}
+	values := map[string]kedatrigger.Value{}
 	for _, env := range auth.Spec.Env {
 		values[env.Parameter] = c.environment(env.ContainerName, env.Name)
 	}
@@ -147,7 +68,7 @@ func (c *conversion) authenticationOf(s *settings) map[string]value {
 	for _, ref := range auth.Spec.SecretTargetRef {
 		v := inSecret(ref)
 		if key.kind == KindClusterAuthentication {
-			v = value{place: v.place + " in KEDA's namespace"}
+			v = kedatrigger.Value{Place: v.Place + " in KEDA's namespace"}
 		}
 		values[ref.Parameter] = v
 	}
@@ -156,24 +77,24 @@ func (c *conversion) authenticationOf(s *settings) map[string]value {
 		leftOut = append([]string{"spec.podIdentity"}, leftOut...)
 	}
 	if len(leftOut) > 0 {
-		s.note(Lost, field, "of %s %q, Weir leaves out %.100q: it takes credentials only from a Secret", key.kind, key.name, leftOut[:min(len(leftOut), 5)])
+		s.Note(Lost, field, "of %s %q, Weir leaves out %.100q: it takes credentials only from a Secret", key.kind, key.name, leftOut[:min(len(leftOut), 5)])
 	}
 	return values
 }
 
-func inSecret(ref keyRef) value {
-	return value{place: fmt.Sprintf("key %.253q of Secret %.253q", ref.Key, ref.Name), secret: &ref}
+func inSecret(ref keyRef) kedatrigger.Value {
+	return kedatrigger.Value{Place: fmt.Sprintf("key %.253q of Secret %.253q", ref.Key, ref.Name), Secret: &kedatrigger.SecretKey{Name: ref.Name, Key: ref.Key}}
 }
 
-func inConfigMap(ref keyRef) value {
-	return value{place: fmt.Sprintf("key %.253q of ConfigMap %.253q", ref.Key, ref.Name)}
+func inConfigMap(ref keyRef) kedatrigger.Value {
+	return kedatrigger.Value{Place: fmt.Sprintf("key %.253q of ConfigMap %.253q", ref.Key, ref.Name)}
 }
 
 // environment looks a variable up in the target's container, which is the first unless one is named.
 // The value is empty if the container surely lacks the variable, since KEDA then looks further.
-func (c *conversion) environment(containerName, variable string) value {
+func (c *conversion) environment(containerName, variable string) kedatrigger.Value {
 	ref := c.Scaler.Spec.ScaleTargetRef
-	unseen := value{place: fmt.Sprintf("the variable %.253q of %s %q", variable, ref.Kind, ref.Name)}
+	unseen := kedatrigger.Value{Place: fmt.Sprintf("the variable %.253q of %s %q", variable, ref.Kind, ref.Name)}
 	target := c.catalog.workloads[objectKey{ref.Kind, c.Namespace, ref.Name}]
 	if target == nil || target.APIVersion != ref.APIVersion {
 		return unseen
@@ -186,10 +107,10 @@ func (c *conversion) environment(containerName, variable string) value {
 	for _, env := range slices.Backward(containers[i].Env) {
 		switch text, from := env.Value.text, env.ValueFrom; {
 		case env.Name != variable:
-		case len(text) > longestQuery || strings.Contains(text, "$"):
+		case len(text) > kedatrigger.LongestQuery || strings.Contains(text, "$"):
 			return unseen
 		case text != "" || from == nil:
-			return value{text: text, unquoted: env.Value.unquoted}
+			return kedatrigger.Value{Text: text, Unquoted: env.Value.unquoted}
 		case from.SecretKeyRef != nil:
 			return inSecret(*from.SecretKeyRef)
 		case from.ConfigMapKeyRef != nil:
@@ -198,8 +119,8 @@ func (c *conversion) environment(containerName, variable string) value {
 			return unseen
 		}
 	}
-	if len(containers[i].EnvFrom) > 0 || isTemplate(variable) {
+	if len(containers[i].EnvFrom) > 0 || kedatrigger.IsTemplate(variable) {
 		return unseen
 	}
-	return value{}
+	return kedatrigger.Value{}
 }

@@ -7,6 +7,7 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/utils/ptr"
 
+	"github.com/weir-autoscaler/weir/internal/kedatrigger"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
 
@@ -31,14 +32,14 @@ func (c *conversion) pollingInterval() time.Duration {
 }
 
 // pollInterval allows for KEDA's HPA, which reads by itself while the workload is awake, unless its metric is cached.
-func (c *conversion) pollInterval(s *settings) *v1alpha1.Duration {
+func (c *conversion) pollInterval(s *kedatrigger.Settings, cached bool) *v1alpha1.Duration {
 	const field = "spec.pollingInterval"
 	interval := c.pollingInterval()
 	switch usual := seconds(defaultPollingSeconds); {
-	case s.UseCachedMetrics && interval > time.Hour:
+	case cached && interval > time.Hour:
 		interval = time.Hour
 		c.note(Lost, field, "is cut to %s, the longest time between two readings", interval)
-	case s.UseCachedMetrics:
+	case cached:
 	case interval > usual:
 		interval = usual
 		c.note(Differs, field, "is cut to %s, because KEDA's HPA read every %s while the workload was awake, and Weir has one interval; work wakes it sooner", usual, hpaPeriod)

@@ -11,34 +11,35 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"github.com/weir-autoscaler/weir/internal/controls"
+	"github.com/weir-autoscaler/weir/internal/kedatrigger"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
 
 // cron makes a schedule that raises the minimum, as the trigger in effect does. If the workload may
 // sleep, a second one keeps a replica for the cooldown, which in KEDA starts when the window ends.
-func (c *conversion) cron(s *settings) []v1alpha1.Schedule {
+func (c *conversion) cron(s *kedatrigger.Settings) []v1alpha1.Schedule {
 	spec := &c.Scaler.Spec
 	name := func(suffix string) string {
-		return s.uniqueName(suffix, func(name string) bool {
+		return uniqueName(s, suffix, func(name string) bool {
 			return slices.ContainsFunc(spec.Schedules, func(other v1alpha1.Schedule) bool { return other.Name == name })
 		})
 	}
-	desired := s.whole("desiredReplicas", 0)
+	desired := s.Whole("desiredReplicas", 0)
 	if desired == 0 {
-		s.refuse("desiredReplicas is missing, or 0")
+		s.Refuse("desiredReplicas is missing, or 0")
 	}
 	if len(spec.Schedules) == mostSchedules {
-		s.refuse("a Scaler has at most %d schedules", mostSchedules)
+		s.Refuse("a Scaler has at most %d schedules", mostSchedules)
 	}
 	window := v1alpha1.Schedule{
-		Name: name(""), Start: s.required("start", longestCronLine), End: s.required("end", longestCronLine), TimeZone: s.required("timezone", longestName),
+		Name: name(""), Start: s.Required("start", longestCronLine), End: s.Required("end", longestCronLine), TimeZone: s.Required("timezone", longestName),
 		MinReplicas: new(max(int32(min(desired, float64(spec.MaxReplicas))), spec.MinReplicas)),
 	}
-	if s.refusal != "" {
+	if s.Refusal != "" {
 		return nil
 	}
 	if err := checkSchedule(window); err != nil {
-		s.refuse("%v", err)
+		s.Refuse("%v", err)
 		return nil
 	}
 	lines := [2]string{window.Start, window.End}
@@ -46,20 +47,20 @@ func (c *conversion) cron(s *settings) []v1alpha1.Schedule {
 		c.catalog.windows[lines] = checkAlternation(window.Start, window.End)
 	}
 	if err := c.catalog.windows[lines]; err != nil {
-		s.note(Lost, "", "%v. KEDA is active when the next firing is an end, and Weir when the last was a start; give each start one end", err)
+		s.Note(Lost, "", "%v. KEDA is active when the next firing is an end, and Weir when the last was a start; give each start one end", err)
 		return []v1alpha1.Schedule{window}
 	}
 	cooldown := spec.IdleAfter.Or(0)
-	if !s.maySleep || cooldown == 0 {
+	if !s.MaySleep || cooldown == 0 {
 		return []v1alpha1.Schedule{window}
 	}
 	minutes := int((cooldown + time.Minute - 1) / time.Minute)
 	after := v1alpha1.Schedule{Name: name("-cooldown"), Start: window.End, End: later(window.End, minutes), TimeZone: window.TimeZone, MinReplicas: new(int32(1))}
 	if len(spec.Schedules)+2 > mostSchedules || len(after.End) > longestCronLine || checkSchedule(after) != nil {
-		s.note(Lost, "", "KEDA keeps a replica for cooldownPeriod, %s, after the window, and no schedule could be made for that; end the window so much later", cooldown)
+		s.Note(Lost, "", "KEDA keeps a replica for cooldownPeriod, %s, after the window, and no schedule could be made for that; end the window so much later", cooldown)
 		return []v1alpha1.Schedule{window}
 	}
-	s.note(Differs, "", "schedule %q keeps a replica for cooldownPeriod after the window, rounded up to %d min; move it if you move the window's end", after.Name, minutes)
+	s.Note(Differs, "", "schedule %q keeps a replica for cooldownPeriod after the window, rounded up to %d min; move it if you move the window's end", after.Name, minutes)
 	return []v1alpha1.Schedule{window, after}
 }
 

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 
+	"github.com/weir-autoscaler/weir/internal/driver"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/source"
 	"github.com/weir-autoscaler/weir/pkg/source/remote"
@@ -17,10 +18,11 @@ type Secrets interface {
 
 // authenticated opens its source anew whenever the credentials change.
 type authenticated struct {
-	open      opener
-	namespace string
-	auth      *v1alpha1.Auth
-	secrets   Secrets
+	open       driver.Open
+	namespace  string
+	auth       *v1alpha1.Auth
+	secrets    Secrets
+	secretKeys []string
 
 	opened source.Source
 	with   remote.Credentials
@@ -68,7 +70,7 @@ func (a *authenticated) credentials(ctx context.Context) (remote.Credentials, er
 		return remote.Credentials{}, remote.Errorf("SecretNotFound",
 			"Secret %q is missing or not labelled for Weir; create it, and run: kubectl -n %s label secret %[1]s %[3]s=true", name, a.namespace, v1alpha1.CredentialsLabel)
 	}
-	credentials, err := remote.ParseCredentials(name, data)
+	credentials, err := remote.ParseCredentialsWith(name, data, a.secretKeys)
 	credentials.ServerName = a.auth.ServerName
 	return credentials, err
 }

@@ -1,18 +1,35 @@
 // Package catalog opens the source that a Scaler's spec names, with its credentials and
-// its supplement. It may import the API and the packages of pkg/source.
+// its supplement. It may import the API, internal/driver and the packages of pkg/source.
 package catalog
 
 import (
+	"slices"
+
+	"github.com/weir-autoscaler/weir/internal/driver"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 	"github.com/weir-autoscaler/weir/pkg/source"
 	"github.com/weir-autoscaler/weir/pkg/source/fill"
 	"github.com/weir-autoscaler/weir/pkg/source/jetstream"
 	"github.com/weir-autoscaler/weir/pkg/source/kafka"
+	"github.com/weir-autoscaler/weir/pkg/source/pods"
 	"github.com/weir-autoscaler/weir/pkg/source/prometheus"
 	"github.com/weir-autoscaler/weir/pkg/source/rabbitmq"
 	"github.com/weir-autoscaler/weir/pkg/source/redis"
 	"github.com/weir-autoscaler/weir/pkg/source/remote"
 )
+
+// Drivers lists every source's package.
+func Drivers() []driver.Driver {
+	return []driver.Driver{
+		fill.Driver(),
+		jetstream.Driver(),
+		kafka.Driver(),
+		pods.Driver(),
+		prometheus.Driver(),
+		rabbitmq.Driver(),
+		redis.Driver(),
+	}
+}
 
 // Options are the operator's settings.
 type Options struct {
@@ -24,71 +41,52 @@ type Options struct {
 
 // Catalog opens sources, which share connections among themselves.
 type Catalog struct {
-	network              *remote.Network
-	secrets              Secrets
-	systems, supplements []system
+	network    *remote.Network
+	secrets    Secrets
+	secretKeys []string
+	openers    []driver.Opener
 }
 
 // New returns a catalog of every system.
 func New(options Options) *Catalog {
-	network := &remote.Network{Allow: options.Allow}
-	redisServers, prometheusServers := redis.New(network), prometheus.New(network)
-	type spec = v1alpha1.Source
-	return &Catalog{
-		network: network,
-		secrets: options.Secrets,
-		systems: []system{
-			register(func(s spec) *v1alpha1.FillSource { return s.Fill }, fill.Open),
-			register(func(s spec) *v1alpha1.JetStreamSource { return s.JetStream }, jetstream.New(network).Open),
-			register(func(s spec) *v1alpha1.KafkaSource { return s.Kafka }, kafka.New(network).Open),
-			register(func(s spec) *v1alpha1.PrometheusSource { return s.Prometheus }, prometheusServers.Open),
-			register(func(s spec) *v1alpha1.RabbitMQSource { return s.RabbitMQ }, rabbitmq.New(network).Open),
-			register(func(s spec) *v1alpha1.RedisListSource { return s.RedisList }, redisServers.OpenList),
-			register(func(s spec) *v1alpha1.RedisStreamSource { return s.RedisStream }, redisServers.OpenStream),
-		},
-		supplements: []system{
-			register(func(s spec) *v1alpha1.PrometheusSupplement { return s.Supplement.Prometheus }, prometheusServers.OpenSupplement),
-		},
+	c := &Catalog{network: &remote.Network{Allow: options.Allow}, secrets: options.Secrets}
+	for _, d := range Drivers() {
+		c.secretKeys = append(c.secretKeys, d.SecretKeys...)
+		if d.Openers != nil {
+			c.openers = append(c.openers, d.Openers(c.network)...)
+		}
 	}
+	return c
 }
 
-// opener opens one source, with no I/O.
-type opener func(remote.Access) (source.Source, error)
-
-// system returns nil unless the spec is for it.
-type system func(v1alpha1.Source) opener
-
-func register[S any](field func(v1alpha1.Source) *S, open func(S, remote.Access) (source.Source, error)) system {
-	return func(spec v1alpha1.Source) opener {
-		settings := field(spec)
-		if settings == nil {
-			return nil
-		}
-		return func(access remote.Access) (source.Source, error) { return open(*settings, access) }
-	}
+// WithPods returns a catalog for one Scaler, which can also read that Scaler's pods.
+func (c *Catalog) WithPods(directory pods.Directory) *Catalog {
+	with := *c
+	with.openers = slices.Concat(c.openers, pods.Openers(c.network, directory))
+	return &with
 }
 
 // Open returns the source of a Scaler in the namespace. It does no I/O, and whatever is
 // wrong with the spec comes back from Read. The source follows changes to its Secret.
 func (c *Catalog) Open(namespace string, spec v1alpha1.Source) source.Source {
 	spec = *spec.DeepCopy()
-	broker := &authenticated{open: find(c.systems, spec), namespace: namespace, auth: spec.Auth, secrets: c.secrets}
+	open := func(system v1alpha1.System, auth *v1alpha1.Auth) *authenticated {
+		return &authenticated{open: c.find(spec.Name, system), namespace: namespace, auth: auth, secrets: c.secrets, secretKeys: c.secretKeys}
+	}
+	broker := open(spec.System(), spec.Auth)
 	if spec.Supplement == nil {
 		return broker
 	}
-	return &supplemented{
-		broker:     broker,
-		supplement: &authenticated{open: find(c.supplements, spec), namespace: namespace, auth: spec.Supplement.Auth, secrets: c.secrets},
-	}
+	return &supplemented{broker: broker, supplement: open(spec.Supplement.System(), spec.Supplement.Auth)}
 }
 
-func find(systems []system, spec v1alpha1.Source) opener {
-	for _, system := range systems {
-		if open := system(spec); open != nil {
+func (c *Catalog) find(name string, system v1alpha1.System) driver.Open {
+	for _, opener := range c.openers {
+		if open := opener(system); open != nil {
 			return open
 		}
 	}
 	return func(remote.Access) (source.Source, error) {
-		return nil, remote.Errorf("UnknownSystem", "source %q names no system that this version of Weir reads; upgrade Weir to match its CRD", spec.Name)
+		return nil, remote.Errorf("UnknownSystem", "source %q names no system that this version of Weir reads; upgrade Weir to match its CRD", name)
 	}
 }

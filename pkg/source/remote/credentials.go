@@ -3,6 +3,8 @@ package remote
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -19,6 +21,8 @@ type Credentials struct {
 	CA, Certificate, Key string
 	// ServerName, if set, is expected in the server's certificate in place of its host.
 	ServerName string
+	// others holds the keys that have no field, encoded as a query so that the type stays comparable.
+	others string
 }
 
 func (Credentials) String() string { return "(credentials)" }
@@ -28,6 +32,14 @@ func (c Credentials) GoString() string { return c.String() }
 
 // ParseCredentials reads the well-known keys of the named Secret, and ignores others.
 func ParseCredentials(name string, data map[string][]byte) (Credentials, error) {
+	return ParseCredentialsWith(name, data, nil)
+}
+
+// wellKnownKeys have fields in Credentials.
+var wellKnownKeys = []string{"username", "password", "token", "nats.creds", "nkey", "sentinelUsername", "sentinelPassword", "ca.crt", "tls.crt", "tls.key"}
+
+// ParseCredentialsWith also reads the keys that drivers declare.
+func ParseCredentialsWith(name string, data map[string][]byte, declared []string) (Credentials, error) {
 	// A final newline comes from the editor or from echo, and is never meant.
 	value := func(key string) string { return strings.TrimRight(string(data[key]), "\r\n") }
 	c := Credentials{
@@ -36,11 +48,28 @@ func ParseCredentials(name string, data map[string][]byte) (Credentials, error) 
 		SentinelUsername: value("sentinelUsername"), SentinelPassword: value("sentinelPassword"),
 		CA: value("ca.crt"), Certificate: value("tls.crt"), Key: value("tls.key"),
 	}
+	keys, others := slices.Clip(wellKnownKeys), url.Values{}
+	for _, key := range declared {
+		if slices.Contains(keys, key) {
+			continue
+		}
+		keys = append(keys, key)
+		if text := value(key); text != "" {
+			others.Set(key, text)
+		}
+	}
+	c.others = others.Encode()
 	if c == (Credentials{}) {
-		return c, Errorf(ReasonInvalidCredentials,
-			"Secret %q has none of the keys that Weir reads: username, password, token, nats.creds, nkey, sentinelUsername, sentinelPassword, ca.crt, tls.crt and tls.key", name)
+		last := len(keys) - 1
+		return c, Errorf(ReasonInvalidCredentials, "Secret %q has none of the keys that Weir reads: %s and %s", name, strings.Join(keys[:last], ", "), keys[last])
 	}
 	return c, nil
+}
+
+// Other returns a key that a driver declares and that has no field. It is empty if the Secret lacks it.
+func (c Credentials) Other(key string) string {
+	values, _ := url.ParseQuery(c.others) // It was made by Encode.
+	return values.Get(key)
 }
 
 // hasTLS reports whether the credentials only make sense over TLS.

@@ -5,9 +5,14 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"io"
 	"net"
+	"strings"
+	"sync"
 	"syscall"
+
+	"k8s.io/klog/v2"
 
 	"github.com/weir-autoscaler/weir/pkg/source"
 )
@@ -17,6 +22,9 @@ var ErrReplyTooLarge = errors.New("reply too large")
 
 // ErrNoTLS is a server that offers no TLS where the link asks for it.
 var ErrNoTLS = errors.New("no TLS offered")
+
+// unexplained holds the systems and error types that have been logged.
+var unexplained sync.Map
 
 // Explain turns any failure on the link into a *source.Error. It goes by the error's
 // type and never repeats its text, in which client libraries quote replies.
@@ -44,7 +52,25 @@ func (l *Link) Explain(err error) error {
 	case is[*net.OpError](err):
 		return Errorf(ReasonUnreachable, "%s cannot be reached; check the address and the network", l)
 	}
+	// A source fails at every poll, so each kind of error is logged once for a system.
+	types := strings.Join(errorTypes(err), ", ")
+	if _, logged := unexplained.LoadOrStore([2]string{l.system.Name, types}, true); !logged {
+		klog.InfoS("No rule explains a source's error", "server", l.String(), "types", types)
+	}
 	return l.Unexpected()
+}
+
+// errorTypes names the types of an error and of all that it wraps. Their text may hold secrets.
+func errorTypes(err error) []string {
+	types := []string{fmt.Sprintf("%T", err)}
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, inner := range joined.Unwrap() {
+			types = append(types, errorTypes(inner)...)
+		}
+	} else if inner := errors.Unwrap(err); inner != nil {
+		types = append(types, errorTypes(inner)...)
+	}
+	return types
 }
 
 // Unexpected is the error for a reply that is odd or partial.

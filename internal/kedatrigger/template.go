@@ -1,11 +1,12 @@
-package keda
+package kedatrigger
 
 import (
 	"regexp"
 	"strings"
 )
 
-const renderFirst = "looks like a template's placeholder: render the file first, or import from the cluster"
+// RenderFirst is the note for text in which IsTemplate finds a placeholder.
+const RenderFirst = "looks like a template's placeholder: render the file first, or import from the cluster"
 
 var (
 	// placeholders are those of Helm, Jinja, ERB, envsubst, Flux, Kustomize, Grafana, Octopus and sed,
@@ -14,8 +15,8 @@ var (
 	namedGroup   = regexp.MustCompile(`\(\?P?<(\w+)>`)
 )
 
-// isTemplate reports whether text has a placeholder that a deploy tool was meant to fill in.
-func isTemplate(text string) bool {
+// IsTemplate reports whether text has a placeholder that a deploy tool was meant to fill in.
+func IsTemplate(text string) bool {
 	// PromQL's label_replace names the groups of its pattern in the same ways.
 	for _, group := range namedGroup.FindAllStringSubmatch(text, 16) {
 		text = strings.NewReplacer(group[0], "", "${"+group[1]+"}", "", "$"+group[1], "").Replace(text)

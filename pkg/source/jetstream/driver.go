@@ -1,0 +1,20 @@
+package jetstream
+
+import (
+	"github.com/weir-autoscaler/weir/internal/driver"
+	"github.com/weir-autoscaler/weir/internal/kedatrigger"
+	"github.com/weir-autoscaler/weir/pkg/source/remote"
+)
+
+// Driver describes this package to the catalog.
+func Driver() driver.Driver {
+	return driver.Driver{
+		SecretKeys: []string{"username", "password", "token", "nats.creds", "nkey"},
+		Triggers: map[string]kedatrigger.Mapping{
+			"nats-jetstream": {Lookup: kedaLookup, Convert: fromKEDA},
+		},
+		Openers: func(network *remote.Network) []driver.Opener {
+			return []driver.Opener{driver.For(New(network).Open)}
+		},
+	}
+}

@@ -1,0 +1,87 @@
+package kafka
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/weir-autoscaler/weir/internal/kedatrigger"
+	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
+)
+
+const mostBrokers, mostTopics = 16, 64
+
+var (
+	kedaLookup = kedatrigger.Lookup{Orders: map[string][]kedatrigger.Origin{
+		"bootstrapServers": kedatrigger.MetadataThenEnv, "consumerGroup": kedatrigger.MetadataThenEnv, "topic": kedatrigger.MetadataThenEnv,
+		"tls": kedatrigger.MetadataThenAuth, "sasl": kedatrigger.MetadataThenAuth, "username": kedatrigger.AuthOnly, "password": kedatrigger.AuthOnly,
+	}}
+	kedaMechanisms = map[string]v1alpha1.SASLMechanism{"plaintext": "PLAIN", "scram_sha256": "SCRAM-SHA-256", "scram_sha512": "SCRAM-SHA-512"}
+	topicName      = regexp.MustCompile(`^[-A-Za-z0-9._]{1,249}$`)
+)
+
+func fromKEDA(s *kedatrigger.Settings) kedatrigger.Queue {
+	if !s.Has("topic") || s.Unread["topic"].Place != "" {
+		s.Refuse("Weir does not look for a group's topics; write the topic in the trigger's metadata, and import again")
+	}
+	for _, parameter := range []string{"bootstrapServers", "consumerGroup", "topic"} {
+		for _, other := range s.Overruled[parameter] {
+			if s.Type == "kafka" && strings.HasSuffix(other.Field, "FromEnv") && other.Text != s.Unread[parameter].Text {
+				s.Note(kedatrigger.Lost, other.Field, "comes before %s in older versions of KEDA, and after it in newer ones; remove the one that is not in use", parameter)
+			}
+		}
+	}
+	source := &v1alpha1.KafkaSource{
+		Brokers: kedatrigger.List(s.Address("bootstrapServers")), Topics: kedatrigger.List(s.Required("topic", kedatrigger.LongestQuery)), Group: s.Required("consumerGroup", kedatrigger.LongestQueueName),
+		OffsetReset: v1alpha1.OffsetResetLatest,
+	}
+	switch {
+	case len(source.Brokers) == 0 || len(source.Brokers) > mostBrokers:
+		s.Refuse("bootstrapServers must list 1 to %d brokers", mostBrokers)
+	case len(source.Topics) == 0 || len(source.Topics) > mostTopics || slices.ContainsFunc(source.Topics, func(topic string) bool { return !topicName.MatchString(topic) }):
+		s.Refuse("topic must list 1 to %d names of letters, digits, dots, hyphens and underscores", mostTopics)
+	case len(source.Topics) > 1 && s.Type == "kafka":
+		s.RefusedByKEDA("metadata.topic", "only apache-kafka takes a list of topics")
+	}
+	if s.Choice("offsetResetPolicy", "latest", "earliest") == "earliest" {
+		source.OffsetReset = v1alpha1.OffsetResetEarliest
+	}
+	secure := s.TLSEnabled()
+	s.SettleTLS(secure)
+	for i, broker := range source.Brokers {
+		if strings.Contains(broker, "://") {
+			s.RefusedByKEDA("metadata.bootstrapServers", "it takes a broker as host:port")
+		} else if secure {
+			source.Brokers[i] = "tls://" + broker
+		}
+	}
+	source.SASLMechanism = kedaMechanism(s, secure)
+	s.LeaveOutFlag(kedatrigger.Lost, "allowIdleConsumers", "Weir never runs more replicas than there are partitions")
+	s.LeaveOutFlag(kedatrigger.Lost, "scaleToZeroOnInvalidOffset", "a partition with no commit keeps a replica running, or counts from the log's start")
+	s.LeaveOutFlag(kedatrigger.Lost, "excludePersistentLag", "the lag of a stuck partition may count")
+	s.LeaveOutFlag(kedatrigger.Lost, "limitToPartitionsWithLag", "idle partitions count towards the ceiling")
+	s.LeaveOutFlag(kedatrigger.Lost, "ensureEvenDistributionOfPartitions", "the threshold policy does not round to a divisor of the partitions")
+	s.LeaveOut(kedatrigger.Lost, "partitionLimitation", "the lag of every partition counts")
+	s.LeaveOut(kedatrigger.Differs, "version", "Weir asks the brokers for their version")
+	return kedatrigger.Queue{
+		Source:    v1alpha1.Source{Kafka: source},
+		Threshold: s.Whole("lagThreshold", 10), Activation: s.Whole("activationLagThreshold", 0),
+	}
+}
+
+func kedaMechanism(s *kedatrigger.Settings, secure bool) v1alpha1.SASLMechanism {
+	sasl, _ := s.Take("sasl")
+	switch {
+	case sasl.Place != "" && secure:
+		s.Note(kedatrigger.Differs, sasl.Field, "is in %s, which is not read; Weir takes the strongest mechanism on offer", sasl.Place)
+	case sasl.Place != "":
+		s.Note(kedatrigger.Lost, sasl.Field, "is in %s, which is not read; if it is plaintext, set saslMechanism to PLAIN, which Weir does not choose without TLS", sasl.Place)
+	case sasl.Text == "" || sasl.Text == "none":
+		s.DropUnused("sasl is not set", "username", "password")
+	case kedaMechanisms[sasl.Text] == "":
+		s.Refuse("of the SASL mechanisms, Weir has only plaintext, scram_sha256 and scram_sha512")
+	case !s.Has("username") || !s.Has("password"):
+		s.Note(kedatrigger.Lost, sasl.Field, "needs a username and a password, and the authentication does not give both; name them in auth.secretName")
+	}
+	return kedaMechanisms[sasl.Text]
+}
