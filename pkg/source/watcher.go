@@ -6,10 +6,10 @@ import "context"
 // workload need not wait for a poll. Its methods are not called during a Read, and Close
 // ends a watch too.
 type Watcher interface {
-	// Watch follows a Read that found nothing. It asks for ring to be called once, when work
+	// Watch follows a Read that found nothing. It asks for notify to be called once, when work
 	// may have arrived or the watch is lost, and reports whether the watch is in place. While
-	// one stands it changes nothing, so call it after each such Read. ring must not block.
-	Watch(ctx context.Context, ring func()) bool
-	// Unwatch ends the watch, if any. A ring that is under way may still come.
+	// one stands it changes nothing, so call it after each such Read. notify must not block.
+	Watch(ctx context.Context, notify func()) bool
+	// Unwatch ends the watch, if any. A call that is under way may still come.
 	Unwatch()
 }

@@ -100,10 +100,10 @@ func (t *trial) awaitNoConnections() {
 
 func obeysAllowList(t *trial) {
 	t.start()
-	t.sources = NewSources(t.T, "127.0.0.2")
+	t.allow("127.0.0.2")
 	t.open().Fails(remote.ReasonAddressNotAllowed, "--allow-destinations")
 	Equal(t.T, "the number of connections", t.front.Connections(), 0)
 
-	t.sources = NewSources(t.T, "127.0.0.0/8")
+	t.allow("127.0.0.0/8")
 	t.open().AwaitDepth(0, 0)
 }

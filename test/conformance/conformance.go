@@ -5,6 +5,7 @@
 package conformance
 
 import (
+	"cmp"
 	"crypto/rand"
 	"flag"
 	"maps"
@@ -13,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
+	"github.com/weir-autoscaler/weir/pkg/source/pods"
 	"github.com/weir-autoscaler/weir/test/relay"
 )
 
@@ -25,13 +27,16 @@ type System struct {
 	Spec func(address, queue string) v1alpha1.Source
 	// Scheme may go before an address, as in "nats://".
 	Scheme string
-	// Secret has the least rights that the manual asks for. Its password is checked.
+	// Secret has the least rights that the manual asks for. It is nil if the system has no login.
 	Secret Secret
+	// CheckedKey is the key of Secret that the server refuses if it is wrong; "password" by default.
+	CheckedKey string
+	// Pods is set if the source reads a Scaler's own pods. It then has no address to type, and shares
+	// no connections.
+	Pods pods.Directory
 	// Oversized answers a client with a reply that is too large.
 	Oversized func(net.Conn)
 
-	// NoCounters is set if arrivals and completions are not reported.
-	NoCounters bool
 	// MissingIsEmpty is set if a missing queue reads as an empty one, with advice that names it.
 	MissingIsEmpty bool
 	// Missing is part of the error for a missing queue, if that cannot name it.
@@ -63,25 +68,32 @@ func Main(m *testing.M) {
 
 // Run runs the suite.
 func Run(t *testing.T, system System) {
-	for name, test := range map[string]func(*trial){
+	tests := map[string]func(*trial){
 		"counts work from arrival to completion":           countsWork,
 		"consumes nothing":                                 consumesNothing,
 		"names a missing queue and does not create it":     namesMissingQueue,
-		"takes addresses as people type them":              takesAddresses,
-		"refuses a password in the address":                refusesPasswordInAddress,
-		"follows its Secret":                               followsSecret,
-		"lends no connection to other credentials":         keepsCredentialsApart,
-		"shares connections and closes them":               sharesConnections,
 		"obeys the allow-list":                             obeysAllowList,
 		"is unknown in an outage and recovers":             survivesOutage,
 		"reports a port that is closed":                    reportsClosedPort,
 		"gives up on a silent server and delays no others": givesUpOnSilence,
 		"repeats nothing of an odd reply":                  hidesOddReplies,
 		"refuses an oversized reply":                       refusesOversizedReply,
-	} {
+	}
+	if system.Pods == nil {
+		tests["takes addresses as people type them"] = takesAddresses
+		tests["refuses a password in the address"] = refusesPasswordInAddress
+		tests["shares connections and closes them"] = sharesConnections
+	}
+	if system.Secret != nil {
+		tests["follows its Secret"] = followsSecret
+		tests["lends no connection to other credentials"] = keepsCredentialsApart
+	}
+	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(&trial{T: t, System: system, sources: NewSources(t, "")})
+			one := &trial{T: t, System: system}
+			one.allow("")
+			test(one)
 		})
 	}
 }
@@ -99,6 +111,14 @@ type trial struct {
 	front *relay.Relay
 	name  string
 	queue Queue
+}
+
+// allow gives the trial a new catalog with an allow-list.
+func (t *trial) allow(list string) {
+	t.sources = NewSources(t.T, list)
+	if t.Pods != nil {
+		t.sources.catalog = t.sources.catalog.WithPods(t.Pods)
+	}
 }
 
 // start makes an empty queue on a real server, behind a relay.
@@ -120,7 +140,9 @@ func (t *trial) start() {
 
 func (t *trial) spec(address string) v1alpha1.Source {
 	spec := t.Spec(address, t.name)
-	spec.Auth = t.sources.Put("right", t.Secret)
+	if t.Secret != nil {
+		spec.Auth = t.sources.Put("right", t.Secret)
+	}
 	return spec
 }
 
@@ -129,15 +151,18 @@ func (t *trial) open() *Reader { return t.sources.Open(t.spec(t.front.Address())
 // canary stands for whatever must never be shown.
 const canary = "CANARY-7f3a"
 
+func (t *trial) checkedKey() string { return cmp.Or(t.CheckedKey, "password") }
+
 func (t *trial) wrongSecret() Secret {
 	wrong := maps.Clone(t.Secret)
-	wrong["password"] = canary
+	wrong[t.checkedKey()] = canary
 	return wrong
 }
 
 func (t *trial) hidesSecrets(text string) {
 	t.Helper()
-	if lower := strings.ToLower(text); strings.Contains(lower, strings.ToLower(canary)) || strings.Contains(text, t.Secret["password"]) {
+	secret := t.Secret[t.checkedKey()]
+	if lower := strings.ToLower(text); strings.Contains(lower, strings.ToLower(canary)) || secret != "" && strings.Contains(text, secret) {
 		t.Errorf("a secret or a reply is shown: %s", text)
 	}
 }

@@ -79,7 +79,11 @@ func reportsClosedPort(t *trial) {
 	port, err := process.Port()
 	Check(t.T, err)
 	t.name = "jobs"
-	t.sources.Open(t.spec(process.Address(port))).Fails(remote.ReasonUnreachable, process.Address(port), "refused")
+	where := process.Address(port)
+	if t.Pods != nil {
+		where = "pod"
+	}
+	t.sources.Open(t.spec(process.Address(port))).Fails(remote.ReasonUnreachable, where, "refused")
 }
 
 func givesUpOnSilence(t *trial) {

@@ -11,15 +11,21 @@ func countsWork(t *trial) {
 	t.start()
 	reader := t.open()
 	reader.AwaitDepth(0, 0)
+	traits := reader.Spec.Traits()
+	counted := func(r source.Reading, arrived, done float64) bool {
+		return (!traits.Arrived || r.Arrived.Or(0) == arrived) && (!traits.Done || r.Done.Or(0) == done)
+	}
 
 	// Some systems have no counters until something has moved.
 	t.queue.Publish(1)
 	reader.AwaitDepth(1, 0)
 	t.queue.Take(1)()
 	last := reader.Await("a message has passed", func(r source.Reading) bool {
-		return r.Pending() == 0 && (t.NoCounters || r.Arrived.Or(0) == 1 && r.Done.Or(0) == 1)
+		return r.Pending() == 0 && counted(r, 1, 1)
 	})
-	Equal(t.T, "whether there are counters", last.Arrived.Known() || last.Done.Known(), !t.NoCounters)
+	Equal(t.T, "whether arrivals are counted", last.Arrived.Known(), traits.Arrived)
+	Equal(t.T, "whether completions are counted", last.Done.Known(), traits.Done)
+	Equal(t.T, "whether work in flight is counted", last.InFlight.Known() || last.WaitingIncludesInFlight, traits.InFlight)
 
 	const arrived = 11.0
 	expect := func(waiting, inFlight int64, done float64) {
@@ -30,7 +36,7 @@ func countsWork(t *trial) {
 			}
 			last = r
 			return r.Pending() == waiting+inFlight && (r.WaitingIncludesInFlight || r.InFlight.Known() && r.Waiting == waiting) &&
-				(t.NoCounters || r.Arrived.Or(0) == arrived && r.Done.Or(0) == done)
+				counted(r, arrived, done)
 		})
 	}
 	t.queue.Publish(10)

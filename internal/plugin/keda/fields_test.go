@@ -69,7 +69,7 @@ func (c fieldCase) convert(t *testing.T, kind string) Result {
 		trigger += ", authenticationRef: {name: a}"
 	}
 	triggers := merged(trigger, c.trigger)
-	if _, isSource := queueTriggers[kind]; !isSource {
+	if queueTrigger(kind).Convert == nil {
 		triggers += ", {type: redis, metadata: {" + workingMetadata["redis"] + "}}"
 	}
 	text := fmt.Sprintf(`

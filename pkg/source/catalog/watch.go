@@ -6,9 +6,9 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/source"
 )
 
-func (a *authenticated) Watch(ctx context.Context, ring func()) bool {
+func (a *authenticated) Watch(ctx context.Context, notify func()) bool {
 	watcher, ok := a.opened.(source.Watcher)
-	return ok && watcher.Watch(ctx, ring)
+	return ok && watcher.Watch(ctx, notify)
 }
 
 func (a *authenticated) Unwatch() {
@@ -18,9 +18,9 @@ func (a *authenticated) Unwatch() {
 }
 
 // Watch leaves out the supplement, as work reaches the broker first.
-func (s *supplemented) Watch(ctx context.Context, ring func()) bool {
+func (s *supplemented) Watch(ctx context.Context, notify func()) bool {
 	watcher, ok := s.broker.(source.Watcher)
-	return ok && watcher.Watch(ctx, ring)
+	return ok && watcher.Watch(ctx, notify)
 }
 
 func (s *supplemented) Unwatch() {

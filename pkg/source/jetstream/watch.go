@@ -26,7 +26,7 @@ const (
 type watch struct {
 	on       *watches
 	subjects []string
-	ring     func()
+	notify   func()
 
 	// These are guarded by on.mu. A watch with no subscriptions has ended.
 	subscriptions []*nats.Subscription
@@ -34,7 +34,7 @@ type watch struct {
 }
 
 // Watch implements source.Watcher.
-func (c *consumer) Watch(_ context.Context, ring func()) bool {
+func (c *consumer) Watch(_ context.Context, notify func()) bool {
 	on := c.api.conn.currentWatches()
 	if on == nil || c.counters.last == nil {
 		return false
@@ -49,7 +49,7 @@ func (c *consumer) Watch(_ context.Context, ring func()) bool {
 		}
 	}
 	c.Unwatch()
-	c.watch = &watch{on: on, subjects: subjectsOf(*c.counters.last, c.stream), ring: ring}
+	c.watch = &watch{on: on, subjects: subjectsOf(*c.counters.last, c.stream), notify: notify}
 	return on.begin(c.watch)
 }
 
@@ -104,7 +104,7 @@ func (ws *watches) serve(life context.Context, conn *nats.Conn) {
 		for {
 			select {
 			case message := <-ws.arrivals:
-				_ = remote.Guard(func() { ws.ring(message.Sub) }) // A poll finds the message.
+				_ = remote.Guard(func() { ws.notify(message.Sub) }) // A poll finds the message.
 			case <-life.Done():
 				conn.Close() // So that no watch begins after the last is rung.
 				_ = remote.Guard(func() { ws.refuse(func(*nats.Subscription) bool { return true }) })
@@ -139,12 +139,12 @@ func (ws *watches) end(w *watch) {
 	w.subscriptions = nil
 }
 
-func (ws *watches) ring(subscription *nats.Subscription) {
+func (ws *watches) notify(subscription *nats.Subscription) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	if w := ws.standing[subscription]; w != nil {
 		ws.end(w)
-		w.ring()
+		w.notify()
 	}
 }
 
@@ -155,7 +155,7 @@ func (ws *watches) refuse(concerns func(*nats.Subscription) bool) {
 		if concerns(subscription) {
 			w.refused = time.Now()
 			ws.end(w)
-			w.ring()
+			w.notify()
 		}
 	}
 }
@@ -164,7 +164,7 @@ func (ws *watches) refuse(concerns func(*nats.Subscription) bool) {
 func (ws *watches) noteError(about *nats.Subscription, err error) {
 	switch {
 	case errors.Is(err, nats.ErrSlowConsumer):
-		ws.ring(about)
+		ws.notify(about)
 	case errors.Is(err, nats.ErrMaxSubscriptionsExceeded):
 		// The server does not say which.
 		ws.refuse(func(*nats.Subscription) bool { return true })

@@ -43,7 +43,7 @@ func (g *group) explainCommits(reading *source.Reading, partitions []*partition)
 }
 
 // explainMissing takes a topic that does not exist for an empty one.
-func (g *group) explainMissing(reading *source.Reading, now time.Time, s *survey) {
+func (g *group) explainMissing(reading *source.Reading, now time.Time, s *lagQuery) {
 	for _, topic := range s.missing {
 		notice := source.Notice{Reason: reasonTopicNotFound, Message: fmt.Sprintf(
 			"%s has no topic %q, so it counts as empty; if nothing is going to create it, do so or correct kafka.topics", g.cluster.link, topic)}

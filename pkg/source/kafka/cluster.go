@@ -22,14 +22,14 @@ const (
 	metadataAge = 5 * time.Second
 )
 
-// cluster is one client, which the surveys of all its sources share.
+// cluster is one client, which the queries of all its sources share.
 type cluster struct {
 	link   *remote.Link
 	client *kgo.Client
 	// login is nil without credentials, and options are the client's but for that.
 	login   *login
 	options []kgo.Opt
-	batcher *remote.Batcher[*survey]
+	batcher *remote.Batcher[*lagQuery]
 	end     context.CancelFunc
 }
 

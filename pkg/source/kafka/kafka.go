@@ -78,8 +78,8 @@ const describeEvery = 10 * time.Second
 func (g *group) Close() { g.release() }
 
 func (g *group) Read(ctx context.Context) (source.Reading, error) {
-	s := &survey{group: g.spec.Group, topics: g.spec.Topics, readsUncommitted: g.readsUncommitted, describe: g.now().Sub(g.describedAt) >= describeEvery}
-	if err := g.cluster.survey(ctx, s); err != nil {
+	s := &lagQuery{group: g.spec.Group, topics: g.spec.Topics, readsUncommitted: g.readsUncommitted, describe: g.now().Sub(g.describedAt) >= describeEvery}
+	if err := g.cluster.query(ctx, s); err != nil {
 		return source.Reading{}, err
 	}
 	now := g.now()
@@ -122,7 +122,7 @@ func (g *group) Read(ctx context.Context) (source.Reading, error) {
 }
 
 // follow brings the partitions up to date, and returns those that could be read.
-func (g *group) follow(now time.Time, s *survey) (readable []*partition) {
+func (g *group) follow(now time.Time, s *lagQuery) (readable []*partition) {
 	byID := make(map[partitionID]*partition, len(s.partitions))
 	for _, offsets := range s.partitions {
 		p := g.partitions[offsets.id]

@@ -31,7 +31,7 @@ type lookAhead struct {
 	denied    bool
 }
 
-func (l *lookAhead) run(ctx context.Context, c *cluster, partitions []*partition, s *survey) {
+func (l *lookAhead) run(ctx context.Context, c *cluster, partitions []*partition, s *lagQuery) {
 	if time.Now().Before(l.restUntil) {
 		return
 	}

@@ -37,11 +37,11 @@ type answer struct {
 	err    error
 }
 
-func (c *cluster) listOffsets(ctx context.Context, surveys []*survey, which boundary) {
+func (c *cluster) listOffsets(ctx context.Context, queries []*lagQuery, which boundary) {
 	request := kmsg.NewPtrListOffsetsRequest()
 	request.IsolationLevel, request.TimeoutMillis = which.isolation, int32(replyTimeout.Milliseconds())
 	answers, topicIndex := map[partitionID]answer{}, map[string]int{}
-	for _, s := range surveys {
+	for _, s := range queries {
 		for _, o := range s.partitions {
 			if _, asked := answers[o.id]; asked || o.failed() {
 				continue
@@ -79,7 +79,7 @@ func (c *cluster) listOffsets(ctx context.Context, surveys []*survey, which boun
 		}
 	}
 
-	for _, s := range surveys {
+	for _, s := range queries {
 		for i := range s.partitions {
 			o := &s.partitions[i]
 			switch a := answers[o.id]; {
@@ -93,15 +93,15 @@ func (c *cluster) listOffsets(ctx context.Context, surveys []*survey, which boun
 	}
 }
 
-func (c *cluster) fetchCommits(ctx context.Context, surveys []*survey) {
-	surveys = slices.DeleteFunc(slices.Clone(surveys), func(s *survey) bool { return len(s.partitions) == 0 })
-	if len(surveys) == 0 {
+func (c *cluster) fetchCommits(ctx context.Context, queries []*lagQuery) {
+	queries = slices.DeleteFunc(slices.Clone(queries), func(s *lagQuery) bool { return len(s.partitions) == 0 })
+	if len(queries) == 0 {
 		return
 	}
 	request := kmsg.NewPtrOffsetFetchRequest()
-	for _, name := range groupsOf(surveys) {
+	for _, name := range groupsOf(queries) {
 		group := kmsg.NewOffsetFetchRequestGroup()
-		group.Group = name // With no topics it means all, so surveys of one group can share it.
+		group.Group = name // With no topics it means all, so queries of one group can share it.
 		request.Groups = append(request.Groups, group)
 	}
 	groups, failures := map[string]kmsg.OffsetFetchResponseGroup{}, map[string]error{}
@@ -117,7 +117,7 @@ func (c *cluster) fetchCommits(ctx context.Context, surveys []*survey) {
 			}
 		}
 	}
-	for _, s := range surveys {
+	for _, s := range queries {
 		err := cmp.Or(failures[s.group], errUnanswered)
 		if group, ok := groups[s.group]; ok {
 			err = c.takeCommits(s, group)
@@ -128,7 +128,7 @@ func (c *cluster) fetchCommits(ctx context.Context, surveys []*survey) {
 	}
 }
 
-func (c *cluster) takeCommits(s *survey, group kmsg.OffsetFetchResponseGroup) error {
+func (c *cluster) takeCommits(s *lagQuery, group kmsg.OffsetFetchResponseGroup) error {
 	if err := kerr.ErrorForCode(group.ErrorCode); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		return err
 	}

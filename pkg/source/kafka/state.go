@@ -40,11 +40,11 @@ func (d description) commitsEarly() bool {
 	return slices.ContainsFunc(d.clientIDs, func(id string) bool { return strings.HasPrefix(id, "rdkafka") || strings.HasPrefix(id, "aiokafka") })
 }
 
-func (c *cluster) describeGroups(ctx context.Context, surveys []*survey) {
-	if len(surveys) == 0 {
+func (c *cluster) describeGroups(ctx context.Context, queries []*lagQuery) {
+	if len(queries) == 0 {
 		return
 	}
-	described, groups := map[string]description{}, groupsOf(surveys)
+	described, groups := map[string]description{}, groupsOf(queries)
 	for _, shard := range c.client.RequestSharded(ctx, &kmsg.DescribeGroupsRequest{Groups: groups}) {
 		if response, ok := shard.Resp.(*kmsg.DescribeGroupsResponse); ok && shard.Err == nil {
 			for _, group := range response.Groups {
@@ -73,7 +73,7 @@ func (c *cluster) describeGroups(ctx context.Context, surveys []*survey) {
 			}
 		}
 	}
-	for _, s := range surveys {
+	for _, s := range queries {
 		s.description, s.described = described[s.group], true
 	}
 }

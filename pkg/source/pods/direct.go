@@ -9,9 +9,9 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/source/remote"
 )
 
-// askPods goes on through the candidates, in parallel, until the haul has so many
+// askPods goes on through the candidates, in parallel, until the result has so many
 // answers. A pod that fails is replaced by the next at once.
-func (g *group) askPods(ctx context.Context, h *haul, candidates []member, wanted int) {
+func (g *group) askPods(ctx context.Context, h *scrapeResult, candidates []member, wanted int) {
 	type outcome struct {
 		answer
 		failed *failure

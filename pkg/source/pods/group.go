@@ -31,8 +31,8 @@ type answer struct {
 	figures
 }
 
-// haul is what some requests brought.
-type haul struct {
+// scrapeResult holds the answers and failures of some requests.
+type scrapeResult struct {
 	answers  []answer
 	failures []*failure
 	// asked is how far into the population the direct way has come.
@@ -42,8 +42,8 @@ type haul struct {
 }
 
 // collect tries for answers from so many distinct pods.
-func (g *group) collect(ctx context.Context, now time.Time, p population, wanted int) haul {
-	var h haul
+func (g *group) collect(ctx context.Context, now time.Time, p population, wanted int) scrapeResult {
+	var h scrapeResult
 	if g.endpoint.Mode == v1alpha1.ScrapeService || !g.blockedAt.IsZero() && now.Sub(g.blockedAt) < retryDirectAfter {
 		g.askService(ctx, &h, p, wanted)
 		if len(h.answers) == 0 {
@@ -63,7 +63,7 @@ func (g *group) collect(ctx context.Context, now time.Time, p population, wanted
 		h.failures[0].Message += fmt.Sprintf(". If a service mesh is in the way, set %s.service and leave mode at Auto", g.field)
 		return h
 	}
-	var fallback haul
+	var fallback scrapeResult
 	g.askService(ctx, &fallback, p, wanted)
 	if len(fallback.answers) == 0 {
 		if len(fallback.failures) > 0 {
@@ -76,7 +76,7 @@ func (g *group) collect(ctx context.Context, now time.Time, p population, wanted
 }
 
 // blocked reports whether every pod that was asked failed as it would behind a mesh.
-func (h *haul) blocked() bool {
+func (h *scrapeResult) blocked() bool {
 	for _, failed := range h.failures {
 		if !failed.meshLike {
 			return false
@@ -85,8 +85,8 @@ func (h *haul) blocked() bool {
 	return len(h.answers) == 0 && len(h.failures) > 0
 }
 
-// shortfall says why a haul has fewer answers than were wanted.
-func (g *group) shortfall(h haul, wanted int) *source.Error {
+// shortfall says why a result has fewer answers than were wanted.
+func (g *group) shortfall(h scrapeResult, wanted int) *source.Error {
 	count := fmt.Sprintf("%d of the %d %ss needed have answered", len(h.answers), wanted, g.noun)
 	if len(h.failures) > 0 {
 		return &source.Error{Reason: h.failures[0].Reason, Message: count + ": " + h.failures[0].Message}
@@ -99,7 +99,7 @@ func (g *group) shortfall(h haul, wanted int) *source.Error {
 }
 
 // notices tell of a way to the pods that is not the best.
-func (g *group) notices(h haul) []source.Notice {
+func (g *group) notices(h scrapeResult) []source.Notice {
 	switch {
 	case h.anonymous:
 		return []source.Notice{{Reason: "AnonymousReplies", Message: fmt.Sprintf(

@@ -12,9 +12,9 @@ import (
 // mostServiceRequests bounds one pass through a Service.
 const mostServiceRequests = 256
 
-// askService calls the Service, which picks a pod each time, until the haul has answers
+// askService calls the Service, which picks a pod each time, until the result has answers
 // from so many distinct pods. Replies that name no pod are all taken, as a rougher sample.
-func (g *group) askService(ctx context.Context, h *haul, p population, wanted int) {
+func (g *group) askService(ctx context.Context, h *scrapeResult, p population, wanted int) {
 	h.viaService = true
 	to := destination{name: fmt.Sprintf("Service %q", g.endpoint.Service.Name), host: g.serviceHost, balanced: true}
 	if port := g.endpoint.Service.Port; port != nil {
@@ -47,8 +47,8 @@ func (g *group) askService(ctx context.Context, h *haul, p population, wanted in
 	}
 }
 
-// attribute adds a reply to the haul, unless it is from a pod that has answered.
-func (g *group) attribute(h *haul, p population, f figures) {
+// attribute adds a reply to the result, unless it is from a pod that has answered.
+func (g *group) attribute(h *scrapeResult, p population, f figures) {
 	if f.sender == "" {
 		h.anonymous = true
 		h.answers = append(h.answers, answer{figures: f})

@@ -54,7 +54,7 @@ func (w *workload) read(ctx context.Context, now time.Time, directory Directory)
 	}
 	p := newPopulation(target.Pods, now, w.random)
 	addUnready := w.askUnready(ctx, now, p)
-	var h haul
+	var h scrapeResult
 	var l workloadLoad
 	var again []answer
 	switch wanted := sampleSize(p.size()); {
@@ -97,7 +97,7 @@ func noneReady(target Workload) *source.Error {
 }
 
 // measure scales the answers up to all ready pods. Too few are only added up.
-func (l *load) measure(h haul, p population) {
+func (l *load) measure(h scrapeResult, p population) {
 	var inFlight, waiting estimate
 	for _, a := range h.answers {
 		inFlight.add(a.member, a.inFlight.Or(0), 1)
@@ -111,8 +111,8 @@ func (l *load) measure(h haul, p population) {
 	}
 }
 
-// confirmIdleness asks all the other pods if those in the haul show no work.
-func (w *workload) confirmIdleness(ctx context.Context, now time.Time, h *haul, p population) {
+// confirmIdleness asks all the other pods if those in the result show no work.
+func (w *workload) confirmIdleness(ctx context.Context, now time.Time, h *scrapeResult, p population) {
 	busy := slices.ContainsFunc(h.answers, func(a answer) bool { return a.pending() > 0 || w.history.rose(a) })
 	if !busy && p.size() > smallFleet && (h.viaService || now.Sub(w.sweptAt) < sweepEvery) {
 		return
@@ -135,11 +135,11 @@ func (w *workload) confirmIdleness(ctx context.Context, now time.Time, h *haul, 
 
 // reread returns answers that serve the rate alone. They were not drawn afresh, so they
 // stay out of the mean.
-func (w *workload) reread(ctx context.Context, now time.Time, h haul, p population) []answer {
+func (w *workload) reread(ctx context.Context, now time.Time, h scrapeResult, p population) []answer {
 	if h.viaService || !w.scraper.query.done.named() {
 		return nil
 	}
-	var again haul
+	var again scrapeResult
 	pods := w.history.toReread(h.answers, p.members[h.asked:], now)
 	w.askPods(ctx, &again, pods, len(pods))
 	return again.answers

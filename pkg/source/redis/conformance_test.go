@@ -115,7 +115,7 @@ func TestListConformance(t *testing.T) {
 	t.Parallel()
 	s, ctx := start(t, redisserver.Redis), context.Background()
 	conformance.Run(t, conformance.System{
-		Scheme: "redis://", Secret: lists, Oversized: oversized, NoCounters: true, MissingIsEmpty: true,
+		Scheme: "redis://", Secret: lists, Oversized: oversized, MissingIsEmpty: true,
 		Spec: func(address, key string) v1alpha1.Source {
 			spec := listSpec(address, key)
 			spec.RedisList.InFlightKeys = []string{key + ":taken"}

@@ -38,9 +38,9 @@ type tracker struct {
 
 // watch is one source's interest in a key.
 type watch struct {
-	on   *tracker
-	key  string
-	ring func()
+	on     *tracker
+	key    string
+	notify func()
 
 	// These are guarded by on.mu.
 	standing, ended bool
@@ -77,13 +77,13 @@ func (t *tracker) ask(w *watch, words ...string) {
 }
 
 // begin returns nil if the tracker has ended.
-func (t *tracker) begin(key string, ring func()) *watch {
+func (t *tracker) begin(key string, notify func()) *watch {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !t.restsUntil.IsZero() {
 		return nil
 	}
-	w := &watch{on: t, key: key, ring: ring}
+	w := &watch{on: t, key: key, notify: notify}
 	t.watches[key] = append(t.watches[key], w)
 	t.ask(w, "xrange", key, "+", "-") // An empty range, with a right that readings need anyway.
 	return w
@@ -207,16 +207,16 @@ func (t *tracker) invalidate(push []message) {
 		t.ringAll()
 	default:
 		for _, key := range push[1].items {
-			t.ring(key.text)
+			t.notify(key.text)
 		}
 	}
 }
 
-func (t *tracker) ring(key string) {
+func (t *tracker) notify(key string) {
 	for _, w := range t.watches[key] {
 		w.ended = true
 		if w.standing {
-			w.ring()
+			w.notify()
 		}
 	}
 	delete(t.watches, key)
@@ -224,7 +224,7 @@ func (t *tracker) ring(key string) {
 
 func (t *tracker) ringAll() {
 	for key := range t.watches {
-		t.ring(key)
+		t.notify(key)
 	}
 }
 

@@ -17,7 +17,7 @@ const (
 )
 
 // Watch implements source.Watcher.
-func (s *stream) Watch(ctx context.Context, ring func()) bool {
+func (s *stream) Watch(ctx context.Context, notify func()) bool {
 	if s.watch != nil {
 		if standing, over := s.watch.state(); !over {
 			return standing
@@ -28,7 +28,7 @@ func (s *stream) Watch(ctx context.Context, ring func()) bool {
 		return false // The guard would blank its name in the server's message.
 	}
 	if t := s.conn.trackerFor(ctx, s.key); t != nil {
-		s.watch = t.begin(s.key, ring)
+		s.watch = t.begin(s.key, notify)
 	}
 	return false
 }

@@ -13,9 +13,9 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/source/remote"
 )
 
-// survey asks where a group stands in its topics. The surveys of many Scalers share their
-// requests, so each step keeps a failure to the surveys that it concerns.
-type survey struct {
+// lagQuery asks where a group stands in its topics. The queries of many Scalers share their
+// requests, so each step keeps a failure to the queries that it concerns.
+type lagQuery struct {
 	group  string
 	topics []string
 	// readsUncommitted is set for a group that does not wait for transactions to end.
@@ -36,18 +36,18 @@ type survey struct {
 }
 
 // failure is the first reason why a part could not be read.
-func (s *survey) failure() error {
+func (s *lagQuery) failure() error {
 	if i := slices.IndexFunc(s.partitions, offsets.failed); i >= 0 {
 		return cmp.Or(s.topicErr, s.partitions[i].err)
 	}
 	return s.topicErr
 }
 
-func (s *survey) behind() bool {
+func (s *lagQuery) behind() bool {
 	return s.readsUncommitted || slices.ContainsFunc(s.partitions, func(o offsets) bool { return !o.failed() && !o.caughtUp() })
 }
 
-func (c *cluster) survey(ctx context.Context, s *survey) error {
+func (c *cluster) query(ctx context.Context, s *lagQuery) error {
 	if err := c.link.Spend(ctx, 1); err != nil {
 		return err
 	}
@@ -60,21 +60,21 @@ func (c *cluster) survey(ctx context.Context, s *survey) error {
 	return s.err
 }
 
-func (c *cluster) answer(ctx context.Context, surveys []*survey) {
-	c.findPartitions(ctx, surveys)
+func (c *cluster) answer(ctx context.Context, queries []*lagQuery) {
+	c.findPartitions(ctx, queries)
 	// Commits go before ends, so that no commit is newer than the end it is compared with.
-	c.fetchCommits(ctx, unfailed(surveys))
-	c.listOffsets(ctx, unfailed(surveys), logEnd)
+	c.fetchCommits(ctx, unfailed(queries))
+	c.listOffsets(ctx, unfailed(queries), logEnd)
 
-	behind := slices.DeleteFunc(unfailed(surveys), func(s *survey) bool { return !s.behind() })
+	behind := slices.DeleteFunc(unfailed(queries), func(s *lagQuery) bool { return !s.behind() })
 	c.listOffsets(ctx, behind, logStart)
 	c.listOffsets(ctx, behind, highWatermark)
-	c.describeGroups(ctx, slices.DeleteFunc(unfailed(surveys), func(s *survey) bool { return !s.describe && !s.behind() }))
+	c.describeGroups(ctx, slices.DeleteFunc(unfailed(queries), func(s *lagQuery) bool { return !s.describe && !s.behind() }))
 }
 
 // followIsolation makes open transactions part of the log for a group that has committed into
 // one. Else a transaction that hangs would hide all the work behind it.
-func (s *survey) followIsolation() {
+func (s *lagQuery) followIsolation() {
 	s.readsUncommitted = s.readsUncommitted || slices.ContainsFunc(s.partitions, func(o offsets) bool {
 		return !o.failed() && o.commit.Or(0) > o.end && o.commit.Or(0) <= o.highWatermark
 	})
@@ -85,20 +85,20 @@ func (s *survey) followIsolation() {
 	}
 }
 
-func (s *survey) isolation() int8 {
+func (s *lagQuery) isolation() int8 {
 	if s.readsUncommitted {
 		return readUncommitted
 	}
 	return readCommitted
 }
 
-func unfailed(surveys []*survey) []*survey {
-	return slices.DeleteFunc(slices.Clone(surveys), func(s *survey) bool { return s.err != nil })
+func unfailed(queries []*lagQuery) []*lagQuery {
+	return slices.DeleteFunc(slices.Clone(queries), func(s *lagQuery) bool { return s.err != nil })
 }
 
-func groupsOf(surveys []*survey) []string {
-	groups := make([]string, len(surveys))
-	for i, s := range surveys {
+func groupsOf(queries []*lagQuery) []string {
+	groups := make([]string, len(queries))
+	for i, s := range queries {
 		groups[i] = s.group
 	}
 	slices.Sort(groups)
@@ -107,10 +107,10 @@ func groupsOf(surveys []*survey) []string {
 
 var errUnanswered = errors.New("left out of the reply")
 
-func (c *cluster) findPartitions(ctx context.Context, surveys []*survey) {
+func (c *cluster) findPartitions(ctx context.Context, queries []*lagQuery) {
 	request := kmsg.NewPtrMetadataRequest() // It does not ask for topics to be created.
 	topics := map[string]*kmsg.MetadataResponseTopic{}
-	for _, s := range surveys {
+	for _, s := range queries {
 		for _, name := range s.topics {
 			if _, asked := topics[name]; !asked {
 				topics[name] = nil
@@ -129,7 +129,7 @@ func (c *cluster) findPartitions(ctx context.Context, surveys []*survey) {
 			}
 		}
 	}
-	for _, s := range surveys {
+	for _, s := range queries {
 		for _, name := range s.topics {
 			c.takeTopic(s, name, topics[name], err)
 		}
@@ -140,7 +140,7 @@ func (c *cluster) findPartitions(ctx context.Context, surveys []*survey) {
 	}
 }
 
-func (c *cluster) takeTopic(s *survey, name string, topic *kmsg.MetadataResponseTopic, err error) {
+func (c *cluster) takeTopic(s *lagQuery, name string, topic *kmsg.MetadataResponseTopic, err error) {
 	if err == nil && topic != nil {
 		err = kerr.ErrorForCode(topic.ErrorCode)
 	}
