@@ -19,9 +19,9 @@ const (
 // namedHolders is how many of those that have the room a message names.
 const namedHolders = 3
 
-// explanation says what stops each class, and who has it.
+// explanation says which resource limits each class, and who holds that resource.
 type explanation struct {
-	*board
+	*planState
 	obstacles map[*class]obstacle
 	// holders lists for each resource those that have any of it, most first.
 	holders [][]holder
@@ -37,12 +37,13 @@ type holder struct {
 	amount int64
 }
 
-// explain looks at the board as dealt.
-func (b *board) explain() *explanation {
-	e := &explanation{board: b, obstacles: map[*class]obstacle{}, holders: make([][]holder, len(b.resources))}
-	others := b.vectorOf(nil)
-	for _, n := range b.nodes {
-		others.add(b.vectorOf(n.Others), 1)
+// explain records what limits each class, and who holds the resources. It must run after allocate and before
+// release.
+func (p *planState) explain() *explanation {
+	e := &explanation{planState: p, obstacles: map[*class]obstacle{}, holders: make([][]holder, len(p.resources))}
+	others := p.vectorOf(nil)
+	for _, n := range p.nodes {
+		others.add(p.vectorOf(n.Others), 1)
 	}
 	hold := func(name string, amounts vector) {
 		for r, amount := range amounts {
@@ -51,14 +52,14 @@ func (b *board) explain() *explanation {
 			}
 		}
 	}
-	for _, m := range b.members {
+	for _, m := range p.members {
 		if m.outsider {
 			others.add(m.used, 1)
 			continue
 		}
 		hold(m.Name, m.used)
 		if _, done := e.obstacles[m.class]; !done && m.count() < m.Want {
-			e.obstacles[m.class] = b.obstacleTo(m.class)
+			e.obstacles[m.class] = p.obstacleTo(m.class)
 		}
 	}
 	hold("pods outside the pool", others)
@@ -68,12 +69,12 @@ func (b *board) explain() *explanation {
 	return e
 }
 
-func (b *board) obstacleTo(c *class) obstacle {
-	if b.firstFit(c) != nil {
-		return obstacle{ReasonMaxLoad, max(b.budget.later.lacks(c.need), cpu)}
+func (p *planState) obstacleTo(c *class) obstacle {
+	if p.firstFit(c) != nil {
+		return obstacle{ReasonMaxLoad, max(p.budget.later.lacks(c.need), cpu)}
 	}
 	// The resource to blame is the one that is short on most of the nodes that are large enough.
-	short, free := b.vectorOf(nil), b.vectorOf(nil)
+	short, free := p.vectorOf(nil), p.vectorOf(nil)
 	for _, n := range c.nodes {
 		if !n.allocatable.holds(c.need) {
 			continue
@@ -112,10 +113,10 @@ func (e *explanation) limited(m *member) (reason, message string) {
 	default:
 		message = fmt.Sprintf("there is no more %s", name)
 	}
-	return o.reason, message + "; " + e.whoHas(o.resource, m)
+	return o.reason, message + "; " + e.describeHolders(o.resource, m)
 }
 
-func (e *explanation) whoHas(resource int, asker *member) string {
+func (e *explanation) describeHolders(resource int, asker *member) string {
 	var names []string
 	for _, h := range e.holders[resource] {
 		if h.name == asker.Name {

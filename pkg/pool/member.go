@@ -8,7 +8,7 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
 
-// member is a Member on the board, or an Outsider, which has a minimum of its one pod.
+// member is the plan's state for a Member. An Outsider is a member with a minimum of one pod.
 type member struct {
 	Member
 	outsider bool
@@ -43,7 +43,8 @@ type replica struct {
 	level    rank
 }
 
-// rank says how much a member has. The lowest is served first, and yields last.
+// rank says how much a member has. The member of the lowest rank is served first, and is the last to give up
+// replicas.
 type rank struct {
 	tier  int64
 	share float64
@@ -65,22 +66,22 @@ func (r rank) compare(other rank) int {
 }
 
 // rankAt is the rank of m with count replicas, which use m.used.
-func (b *board) rankAt(m *member, count int32) rank {
+func (p *planState) rankAt(m *member, count int32) rank {
 	switch {
 	case m.outsider:
 		return rank{tier: tierOutsider}
 	case count < m.Min:
-		return rank{tierMinimum, b.dominantShare(m.used, m.Weight)}
-	case b.sharing == v1alpha1.SharingFulfillment:
+		return rank{tierMinimum, p.dominantShare(m.used, m.Weight)}
+	case p.sharing == v1alpha1.SharingFulfillment:
 		return rank{-int64(m.Priority), float64(count-m.Min) / (float64(max(m.Max-m.Min, 1)) * float64(m.Weight))}
 	}
-	return rank{-int64(m.Priority), b.dominantShare(m.used, m.Weight)}
+	return rank{-int64(m.Priority), p.dominantShare(m.used, m.Weight)}
 }
 
 // dominantShare is the largest part of any one resource that is used, over the weight.
-func (b *board) dominantShare(used vector, weight int32) float64 {
+func (p *planState) dominantShare(used vector, weight int32) float64 {
 	var share float64
-	for r, total := range b.capacity {
+	for r, total := range p.capacity {
 		if total > 0 {
 			share = max(share, float64(used[r])/(float64(total)*float64(weight)))
 		}
@@ -90,47 +91,47 @@ func (b *board) dominantShare(used vector, weight int32) float64 {
 
 func (m *member) count() int32 { return int32(len(m.stack)) }
 
-// yields is true of a member that has to stop pods which it would rather keep.
-func (m *member) yields() bool { return m.kept < min(int32(len(m.running)), m.Want) }
+// mustStopPods reports whether the plan takes away running pods that the member still wants.
+func (m *member) mustStopPods() bool { return m.kept < min(int32(len(m.running)), m.Want) }
 
 // starting are the replicas in its share that do not exist yet.
 func (m *member) starting() []*replica { return m.stack[m.kept:] }
 
-func (b *board) push(r *replica) {
+func (p *planState) push(r *replica) {
 	m := r.owner
 	r.position, r.level = m.count(), m.rank
 	m.stack = append(m.stack, r)
 	if r.node != nil && r.position >= m.Min {
-		r.node.yielding = append(r.node.yielding, r)
+		r.node.preemptible = append(r.node.preemptible, r)
 	}
-	b.account(r, 1)
+	p.account(r, 1)
 }
 
-func (b *board) pop(m *member) *replica {
+func (p *planState) pop(m *member) *replica {
 	r := m.stack[len(m.stack)-1]
 	m.stack = m.stack[:len(m.stack)-1]
 	if n := r.node; n != nil {
-		i := slices.Index(n.yielding, r)
-		n.yielding = slices.Delete(n.yielding, i, i+1)
+		i := slices.Index(n.preemptible, r)
+		n.preemptible = slices.Delete(n.preemptible, i, i+1)
 	}
-	b.account(r, -1)
+	p.account(r, -1)
 	return r
 }
 
-func (b *board) account(r *replica, sign int64) {
+func (p *planState) account(r *replica, sign int64) {
 	m := r.owner
 	if r.exists {
 		m.kept += int32(sign)
 	}
 	m.used.add(r.need, sign)
-	m.rank = b.rankAt(m, m.count())
+	m.rank = p.rankAt(m, m.count())
 	if r.node != nil {
 		r.node.later.add(r.need, -sign)
-		b.budget.later.add(capped(r.need), -sign)
+		p.budget.later.add(capped(r.need), -sign)
 	}
 }
 
 // fits says whether r could be pushed within its node's room and the cap.
-func (b *board) fits(r *replica) bool {
-	return r.node == nil || r.node.later.holds(r.need) && b.budget.later.holds(r.need)
+func (p *planState) fits(r *replica) bool {
+	return r.node == nil || r.node.later.holds(r.need) && p.budget.later.holds(r.need)
 }

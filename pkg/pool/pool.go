@@ -1,9 +1,8 @@
 // Package pool plans how many replicas each member of a CapacityPool may run: nodes,
 // pods and wants go in, and grants come out. It is pure.
 //
-// A plan has two halves. The first deals out the pool as it will be once leaving pods
-// have gone (deal.go, takeback.go). The second grants the part of each share for which
-// there is room now (release.go).
+// A plan has two halves. The first allocates the pool as it will be once terminating pods have gone (allocate.go,
+// takeback.go). The second grants the part of each share for which there is room now (release.go).
 package pool
 
 import (
@@ -104,16 +103,16 @@ const (
 
 // Plan decides the grants. It does not change its input.
 func Plan(in Input) Result {
-	b := newBoard(in)
-	b.deal(tierOutsider)
-	b.shedOverload()
-	b.deal(tierLast)
-	why := b.explain()
-	b.release()
-	b.overflow(in.Overflow)
+	p := newPlanState(in)
+	p.allocate(tierOutsider)
+	p.shedOverload()
+	p.allocate(tierLast)
+	why := p.explain()
+	p.release()
+	p.overflow(in.Overflow)
 
 	result := Result{Grants: make(map[string]Grant, len(in.Members)), Prospects: make(map[string]Prospect, len(in.Outsiders))}
-	for _, m := range b.members {
+	for _, m := range p.members {
 		if m.outsider {
 			result.Prospects[m.Name] = m.prospect()
 			continue

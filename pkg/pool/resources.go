@@ -60,7 +60,7 @@ func quantityOf(name corev1.ResourceName, amount int64) *resource.Quantity {
 // extended is true of GPUs and other devices.
 func extended(name corev1.ResourceName) bool { return strings.Contains(string(name), "/") }
 
-// vector holds one amount for each resource that a plan deals in.
+// vector holds one amount for each resource in a plan.
 type vector []int64
 
 // The first resources of every vector. These two are the ones that MaxLoadPercent caps.

@@ -2,30 +2,30 @@ package pool
 
 import "container/heap"
 
-// deal gives one replica at a time to whoever has least, among those ranked in or below
-// a tier, until nothing more fits or is wanted.
+// allocate gives one replica at a time to the member of the lowest rank, up to lastTier, until nothing more fits
+// or is wanted.
 //
 // It ends because each step adds a replica and removes only replicas of a higher level.
-func (b *board) deal(lastTier int64) {
-	hungry := func(m *member) bool { return m.count() < m.Want && m.rank.tier <= lastTier }
-	// Room that is made for one may be more than it needs, and suit another that was refused.
-	for takeBacks := -1; takeBacks != b.takeBacks; {
-		takeBacks = b.takeBacks
+func (p *planState) allocate(lastTier int64) {
+	wantsMore := func(m *member) bool { return m.count() < m.Want && m.rank.tier <= lastTier }
+	// A take-back may free more room than was needed, so members that were refused get another turn.
+	for takeBacks := -1; takeBacks != p.takeBacks; {
+		takeBacks = p.takeBacks
 		var waiting queue
 		enqueue := func(m *member) {
 			if m.queued > 0 {
 				heap.Remove(&waiting, m.queued-1)
 			}
-			if hungry(m) {
+			if wantsMore(m) {
 				heap.Push(&waiting, queued{m, m.rank})
 			}
 		}
-		for _, m := range b.members {
+		for _, m := range p.members {
 			enqueue(m)
 		}
 		for len(waiting) > 0 {
 			m := heap.Pop(&waiting).(queued).member
-			if taken, ok := b.grow(m); ok {
+			if taken, ok := p.grow(m); ok {
 				enqueue(m)
 				for _, r := range taken {
 					enqueue(r.owner)
@@ -41,42 +41,42 @@ type refusal struct {
 }
 
 // grow adds a replica to m, and returns those that others gave up for it.
-func (b *board) grow(m *member) (taken []*replica, ok bool) {
-	if m.yields() && len(m.starting()) == 0 && b.fits(&m.running[m.kept]) {
-		b.push(&m.running[m.kept])
+func (p *planState) grow(m *member) (taken []*replica, ok bool) {
+	if m.mustStopPods() && len(m.starting()) == 0 && p.fits(&m.running[m.kept]) {
+		p.push(&m.running[m.kept])
 		return nil, true
 	}
 	c := m.class
-	if last := c.refused; last != nil && last.takeBacks == b.takeBacks && !m.rank.below(last.rank) {
+	if last := c.refused; last != nil && last.takeBacks == p.takeBacks && !m.rank.below(last.rank) {
 		return nil, false
 	}
-	n := b.firstFit(c)
-	if n != nil && b.overCap(m) < 0 {
-		b.push(&replica{owner: m, node: n, need: m.need})
+	n := p.firstFit(c)
+	if n != nil && p.overCap(m) < 0 {
+		p.push(&replica{owner: m, node: n, need: m.need})
 		return nil, true
 	}
 	if m.TakesNothing {
 		return nil, false
 	}
-	if taken, ok = b.takeBack(m, n); !ok {
-		c.refused = &refusal{m.rank, b.takeBacks}
+	if taken, ok = p.takeBack(m, n); !ok {
+		c.refused = &refusal{m.rank, p.takeBacks}
 	}
 	return taken, ok
 }
 
 // overCap returns the resource whose cap stops m's next replica, or -1. The cap stops
 // neither a minimum nor an outsider.
-func (b *board) overCap(m *member) int {
+func (p *planState) overCap(m *member) int {
 	if m.count() < m.Min {
 		return -1
 	}
-	return b.budget.later.lacks(m.need)
+	return p.budget.later.lacks(m.need)
 }
 
 // firstFit returns a node with room for c, or nil.
-func (b *board) firstFit(c *class) *node {
-	for ; c.nextFreed < len(b.freed); c.nextFreed++ {
-		if n := b.freed[c.nextFreed]; n.later.holds(c.need) && c.admits(n) {
+func (p *planState) firstFit(c *class) *node {
+	for ; c.nextFreed < len(p.freed); c.nextFreed++ {
+		if n := p.freed[c.nextFreed]; n.later.holds(c.need) && c.admits(n) {
 			return n
 		}
 	}
@@ -91,7 +91,8 @@ func (b *board) firstFit(c *class) *node {
 // queue is a heap with the member that has least on top.
 type queue []queued
 
-// queued keeps the rank by which it was filed, because one step can change several members'.
+// queued holds the rank at which a member entered the heap, because one step can change the ranks of several
+// members.
 type queued struct {
 	member *member
 	rank   rank
