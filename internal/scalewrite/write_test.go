@@ -131,6 +131,7 @@ func TestShouldNotWrite(t *testing.T) {
 		"a manual wake in an outage":              sceneOf(3, 0).because("SourceUnavailable").unapplied(60),
 		"the same with a minimum":                 sceneOf(3, 0).minimum(1).unapplied(60),
 		"a zero that outlived its pause":          sceneOf(3, 0).because("Paused"),
+		"a wake that outlived its pause":          sceneOf(0, 4).because("Paused"),
 		"a zero that outlived its schedule":       sceneOf(3, 0).because("Schedule"),
 		"a schedule's zero with no adapter":       sceneOf(3, 3).scheduled(atEight, 0, 0).stale(600),
 		"a schedule's zero not yet published":     sceneOf(3, 3).scheduled(atEight, 0, 0),

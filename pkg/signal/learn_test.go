@@ -45,6 +45,8 @@ func TestEachFailedTrialQuadruplesTheTimeToTheNext(t *testing.T) {
 		}
 		// Work waits, and they complete only 90.
 		r.observe(interval{elapsed: sampleTime, done: 90 * sampleTime.Seconds(), ready: 9, saturated: true})
-		near(t, "the rate after a failed trial", r.estimate(), 10)
+		if got := r.estimate().Or(0); got < 9.999 || got > 10.001 {
+			t.Fatalf("the rate after a failed trial is %v, want the 10 from before it", got)
+		}
 	}
 }

@@ -52,3 +52,10 @@ func TestRisesAreDroppedOnceNoReserveIsWanted(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestALastingStepSoonBecomesTheMean(t *testing.T) {
+	// A plain 20-minute mean would be under 300.
+	if got := withReserve(1).play(phase{1800, 1}, phase{300, 1000}).signals.Rises.Or(Rises{}); got.Mean < 500 {
+		t.Errorf("five minutes after a step from 1 to 1000, got %+v", got)
+	}
+}
