@@ -59,3 +59,14 @@ func TestTheHistoryOfTheFleetIsBounded(t *testing.T) {
 		t.Errorf("%d changes are kept, want %d", kept, resizesKept)
 	}
 }
+
+func TestALateSampleAfterALiveOneKeepsTheBacklog(t *testing.T) {
+	tracker := NewTracker(Learned{})
+	c := Circumstances{Fleet: readyPods(2)}
+	tracker.Observe(origin, source.Reading{Waiting: 500}, c)
+	// The same sample is read again, a second later.
+	s, _ := tracker.Observe(secondsIn(1), source.Reading{Waiting: 500, Delay: time.Second}, c)
+	if s.Pending != 500 || s.Waiting() != 500 || s.Delay != time.Second {
+		t.Errorf("%d are pending and %v wait, with a delay of %s", s.Pending, s.Waiting(), s.Delay)
+	}
+}

@@ -93,7 +93,9 @@ func (t *Tracker) Observe(now time.Time, reading source.Reading, c Circumstances
 	if hasLast && t.contiguous && repeats(last, now, reading) {
 		return Signals{}, false
 	}
-	return t.observeRefreshed(now, reading, c), true
+	// The next reading may be this sample again, with a delay.
+	t.late.latest = t.observeRefreshed(now, reading, c)
+	return t.late.latest, true
 }
 
 // observeRefreshed takes a reading whose figures have refreshed. now is when they were true.
