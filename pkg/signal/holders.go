@@ -1,6 +1,7 @@
 package signal
 
 import (
+	"slices"
 	"time"
 
 	"github.com/weir-autoscaler/weir/pkg/known"
@@ -31,8 +32,13 @@ func (t *Tracker) holders(last, current snapshot, c Circumstances) known.Value[i
 		return known.Value[int32]{}
 	}
 
+	pods := c.Fleet
+	if reading.Delay > 0 {
+		// The fleet of a late sample has only the pods that were Ready.
+		pods = slices.Concat(pods, t.late.unready)
+	}
 	var older int32
-	for _, pod := range c.Fleet {
+	for _, pod := range pods {
 		// Creation times are cut to the second, so this errs towards a pod being older.
 		if !pod.Created.After(w.since) {
 			older++

@@ -24,6 +24,8 @@ type resize struct {
 // lateSamples follows a source whose figures can be read only some time after they were taken.
 type lateSamples struct {
 	resizes []resize
+	// unready are the pods that are not Ready now. One that is busy or terminating may still hold a message.
+	unready Fleet
 	// latest is what the last sample showed at its own time.
 	latest Signals
 }
@@ -36,6 +38,7 @@ func (t *Tracker) observeLate(now time.Time, reading source.Reading, c Circumsta
 	}
 	taken := now.Add(-reading.Delay)
 	if last, ok := t.last.Get(); !ok || taken.After(last.at) && !(t.contiguous && repeats(last, taken, reading)) {
+		l.unready = slices.DeleteFunc(slices.Clone(c.Fleet), func(p Pod) bool { return p.ReadySince.Known() && !p.Terminating })
 		c.Fleet = l.fleetAt(taken)
 		t.polled, t.polledReady = taken, c.Fleet.Ready()
 		if ok {

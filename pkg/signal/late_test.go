@@ -70,3 +70,15 @@ func TestALateSampleAfterALiveOneKeepsTheBacklog(t *testing.T) {
 		t.Errorf("%d are pending and %v wait, with a delay of %s", s.Pending, s.Waiting(), s.Delay)
 	}
 }
+
+func TestPodsThatAreNotReadyMayHoldTheWorkOfALateSample(t *testing.T) {
+	tracker := NewTracker(Learned{})
+	busy := Circumstances{Fleet: Fleet{{Created: origin}, {Created: origin}, {Created: origin}}, AssumedRate: known.Of(1.0)}
+	var s Signals
+	for second := 600; second < 660; second++ {
+		s, _ = tracker.Observe(secondsIn(second), source.Reading{InFlight: known.Of[int64](3), Delay: time.Minute}, busy)
+	}
+	if s.Holders != known.Of[int32](3) {
+		t.Errorf("got %+v, want all 3 pods", s.Holders)
+	}
+}
