@@ -25,7 +25,8 @@ func (t *Tracker) holders(last, current snapshot, c Circumstances) known.Value[i
 	if !t.contiguous || c.Blocked || !sameFigures(last.reading, reading) {
 		w.since = current.at
 	}
-	if inFlight < w.leftover {
+	// A redelivery may have handed a leftover to a live pod, with no change in the count.
+	if redelivered, _ := increase(last.reading.Redelivered, reading.Redelivered); inFlight < w.leftover || redelivered > 0 {
 		w.leftover = 0
 	}
 	if inFlight == 0 || reading.Waiting > 0 || reading.IsIncomplete() || c.Blocked {

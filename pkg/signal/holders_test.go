@@ -32,3 +32,17 @@ func TestWorkInFlightCountsAsUnmovedOnlyAfterUnbrokenReadings(t *testing.T) {
 		}
 	}
 }
+
+func TestLeftoversThatAreRedeliveredHaveAHolderAgain(t *testing.T) {
+	q := newQueue(0, 0)
+	q.reading.InFlight, q.reading.Redelivered = known.Of[int64](3), known.Of(0.0)
+	if got := q.flow(5, 0, 0).signals.Holders; got != known.Of[int32](0) {
+		t.Fatalf("with no pods, got %+v", got)
+	}
+	// New pods claim the three messages, which take long.
+	q.circumstances.Fleet = Fleet{{Created: q.now, ReadySince: known.Of(q.now)}, {Created: q.now, ReadySince: known.Of(q.now)}}
+	q.reading.Redelivered = known.Of(3.0)
+	if got := q.flow(120, 0, 0).signals.Holders; got == known.Of[int32](0) {
+		t.Error("messages that pods have claimed still count as held by none")
+	}
+}
