@@ -65,5 +65,5 @@ func (t *Tracker) replicaRate(c Circumstances) float64 {
 func (t *Tracker) Forget() {
 	t.rate, t.service, t.useful, t.progress = replicaRate{}, serviceTime{}, usefulSize{}, progress{}
 	t.speed, t.batches, t.rises = inferredSpeed{}, batchHistory{}, nil
-	t.concurrency, t.depth.falls, t.depth.longestGap = 0, 0, 0
+	t.concurrency, t.heldMoreThan, t.depth.falls, t.depth.longestGap = 0, 0, 0, 0
 }

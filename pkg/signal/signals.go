@@ -85,7 +85,7 @@ func (t *Tracker) signals(current snapshot, c Circumstances) Signals {
 		Learned: t.Learned(), Concurrency: max(1, t.concurrency),
 		Stall: t.progress.stall, Unfinished: max(0, t.unfinished-cadenceOf(reading)),
 		Partitions: t.partitions.signals,
-		AtOnce:     t.atOnce, Prefetches: t.atOnce > 0 && t.prefetches,
+		AtOnce:     t.atOnce, Prefetches: t.atOnce > 0 && t.atOnce <= t.heldMoreThan,
 		NextBatch: t.batches.next(current.at), BatchOver: t.batches.over,
 	}
 	if !hasCounters(reading) {

@@ -59,8 +59,8 @@ type Tracker struct {
 	late        lateSamples
 	// atOnce is a pod's stated concurrency, or 0.
 	atOnce float64
-	// prefetches is set once the pods have held more messages than atOnce allows.
-	prefetches bool
+	// heldMoreThan is the highest value of atOnce that the pods have been seen to exceed, or 0.
+	heldMoreThan float64
 
 	learningWindow learningWindow
 	rate           replicaRate

@@ -220,3 +220,22 @@ func TestALowerBoundDoesNotReplaceAHigherStatedRate(t *testing.T) {
 		}
 	}
 }
+
+func TestPrefetchingIsForgottenWithItsEvidence(t *testing.T) {
+	for name, c := range map[string]struct {
+		change     func(*queue)
+		prefetches bool
+	}{
+		"the pods hold less for now": {func(*queue) {}, true},
+		"the concurrency is raised":  {func(q *queue) { q.circumstances.Concurrency = known.Of[int32](10) }, false},
+		"relearn":                    {func(q *queue) { q.tracker.Forget() }, false},
+	} {
+		q := newQueue(2, 0)
+		q.circumstances.Concurrency, q.reading.InFlight = known.Of[int32](1), known.Of[int64](20)
+		q.flow(5, 10, 10).reading.InFlight = known.Of[int64](2)
+		c.change(q)
+		if got := q.flow(1, 10, 10).signals.Prefetches; got != c.prefetches {
+			t.Errorf("%s: prefetches is %v", name, got)
+		}
+	}
+}

@@ -92,7 +92,11 @@ func (t *Tracker) followConcurrency(last, reading source.Reading, fleet Fleet) {
 	if ready == 0 {
 		return
 	}
-	t.prefetches = t.atOnce > 0 && (t.prefetches || float64(reading.InFlight.Or(0)) > t.atOnce*float64(len(fleet)))
+	if t.atOnce == 0 {
+		t.heldMoreThan = 0
+	} else if float64(reading.InFlight.Or(0)) > t.atOnce*float64(len(fleet)) {
+		t.heldMoreThan = max(t.heldMoreThan, t.atOnce)
+	}
 	// While work waits every pod holds all that it can, so an older, higher figure was wrong:
 	// the messages of pods that have died count as in flight too.
 	if ready == len(fleet) && last.Waiting > 0 && reading.Waiting > 0 {
