@@ -55,3 +55,11 @@ func increase(before, after known.Value[float64]) (float64, bool) {
 	}
 	return 0, false
 }
+
+// plausibleRate makes a reported rate unknown if it is negative, huge or NaN. Status cannot be encoded with a NaN in it.
+func plausibleRate(rate known.Value[float64]) known.Value[float64] {
+	if value := rate.Or(0); value >= 0 && value <= fastestRate {
+		return rate
+	}
+	return known.Value[float64]{}
+}

@@ -90,7 +90,7 @@ func (t *Tracker) signals(current snapshot, c Circumstances) Signals {
 	}
 	if !hasCounters(reading) {
 		s.Stall, s.UsualArrivalRate = t.depth.stall, t.depth.usualArrivals(t.replicaRate(c))
-		s.ArrivalRate, s.ProcessingRate, s.ProcessingReplicas = reading.ArrivalRate, reading.ProcessingRate, float64(ready)
+		s.ArrivalRate, s.ProcessingRate, s.ProcessingReplicas = plausibleRate(reading.ArrivalRate), plausibleRate(reading.ProcessingRate), float64(ready)
 		s.Unfinished = t.depth.withoutFall
 	}
 	s.InFlight = min(reading.InFlight.Or(0), s.Pending-int64(current.waiting))

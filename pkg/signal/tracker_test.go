@@ -239,3 +239,12 @@ func TestPrefetchingIsForgottenWithItsEvidence(t *testing.T) {
 		}
 	}
 }
+
+func TestAnImpossibleReportedRateIsUnknown(t *testing.T) {
+	for _, rate := range []float64{math.NaN(), math.Inf(1), -1} {
+		s, _ := NewTracker(Learned{}).Observe(origin, source.Reading{ArrivalRate: known.Of(rate), ProcessingRate: known.Of(rate)}, Circumstances{})
+		if s.ArrivalRate.Known() || s.ProcessingRate.Known() {
+			t.Errorf("%v gave %+v and %+v", rate, s.ArrivalRate, s.ProcessingRate)
+		}
+	}
+}
