@@ -68,6 +68,15 @@ func (u *usefulSize) enter(phase searchPhase, limit float64) {
 	u.phase, u.limit, u.inPhase = phase, int32(min(max(math.Ceil(limit-0.1), 1), math.MaxInt32)), 0
 }
 
+// pointTimeFor is how long a size must be watched. Among long messages, a few very long ones
+// can hold most of the replicas for minutes, which looks like a bottleneck.
+func pointTimeFor(serviceTime time.Duration) time.Duration {
+	if serviceTime < pointTime {
+		return pointTime
+	}
+	return 10 * min(serviceTime, time.Hour)
+}
+
 func (u *usefulSize) observe(i interval) {
 	u.inPhase += i.elapsed
 	if !i.saturated {
@@ -81,14 +90,14 @@ func (u *usefulSize) observe(i interval) {
 	u.unsaturatedFor = 0
 	if u.current.elapsed > 0 && math.Abs(i.ready-u.current.ready()) > 0.15*u.current.ready() {
 		// This is the last chance to measure the old size, so half a sample is enough.
-		if u.phase == unlimited && u.current.elapsed >= max(pointTime/2, 3*i.cadence) && u.current.done >= pointSize/2 {
+		if u.phase == unlimited && u.current.elapsed >= max(pointTimeFor(i.serviceTime)/2, 3*i.cadence) && u.current.done >= pointSize/2 {
 			u.evaluateCurrent()
 		}
 		u.current = intervalSum{}
 		return
 	}
 	u.current.add(i)
-	if u.current.spans(pointTime, i) && u.current.done >= max(pointSize, 3*i.inFlight) {
+	if u.current.spans(pointTimeFor(i.serviceTime), i) && u.current.done >= max(pointSize, 3*i.inFlight) {
 		u.evaluateCurrent()
 	}
 }
