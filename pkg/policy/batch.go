@@ -9,9 +9,6 @@ import (
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
 
-// startMargin allows for a sleeping source being read only every 5 seconds, and for the write.
-const startMargin = 6 * time.Second
-
 // StartsAhead reports whether pods are started before a regular batch. They are if a start takes over 40% of
 // maxWait, unless the user has switched that off.
 func StartsAhead(spec v1alpha1.DeadlinePolicy, startup time.Duration) bool {
@@ -22,9 +19,8 @@ func StartsAhead(spec v1alpha1.DeadlinePolicy, startup time.Duration) bool {
 // withNextBatch raises a want to the replicas that a regular batch needs, from one start-up time before it is due.
 func withNextBatch(want Want, spec v1alpha1.DeadlinePolicy, state State, plan plan) Want {
 	next, expected := state.NextBatch.Get()
-	lead := state.StartupTime + next.Spread + startMargin + state.Cadence
-	// If the pods would be up for half of each period or more, they are not started ahead.
-	if !expected || !StartsAhead(spec, state.StartupTime) || 2*lead >= next.Period || state.At.Before(next.Due.Add(-lead)) {
+	lead := next.Lead(state.StartupTime) + state.Cadence
+	if !expected || !StartsAhead(spec, state.StartupTime) || !next.LeavesAGap(state.StartupTime) || state.At.Before(next.Due.Add(-lead)) {
 		return want
 	}
 	replicas := roundUp(next.UsualRate/plan.rate + next.Messages/(plan.atOnce+plan.rate*(plan.aim+next.Length.Seconds())))
@@ -32,7 +28,7 @@ func withNextBatch(want Want, spec v1alpha1.DeadlinePolicy, state State, plan pl
 		return want
 	}
 	return Want{
-		Replicas: replicas, Ahead: replicas - want.Replicas, Unsure: want.Unsure, Urgent: true, Reason: "NextBatch",
+		Replicas: replicas, Reserve: want.Reserve, Ahead: replicas - want.Replicas, Unsure: want.Unsure, Urgent: true, Reason: "NextBatch",
 		Message: fmt.Sprintf("a batch of up to %.0f messages has come every %s, so %d stand ready for the one that is expected at %s; a new pod %s in %s",
 			next.Messages, next.Period.Round(time.Second), replicas-want.Replicas, next.Due.UTC().Format("15:04:05 MST"), starts(state), state.StartupTime.Round(time.Second)),
 	}

@@ -124,3 +124,12 @@ func (h *batchHistory) next(now time.Time) known.Value[NextBatch] {
 
 // Patience is how long after Due the batch is still waited for.
 func (n NextBatch) Patience() time.Duration { return n.Spread + max(n.Period/50, 30*time.Second) }
+
+// startMargin allows for a sleeping source being read only every 5 seconds, and for the write.
+const startMargin = 6 * time.Second
+
+// Lead is how long before Due pods that take so long to start must be created.
+func (n NextBatch) Lead(startup time.Duration) time.Duration { return startup + n.Spread + startMargin }
+
+// LeavesAGap says that pods started ahead would not stand ready for most of the time, which would be no saving.
+func (n NextBatch) LeavesAGap(startup time.Duration) bool { return 2*n.Lead(startup) < n.Period }

@@ -21,11 +21,14 @@ func (t *Tracker) usualMemory(reading source.Reading, c Circumstances) time.Dura
 func (t *Tracker) followArrivals(last, current snapshot, arrived float64, c Circumstances) {
 	elapsed := current.at.Sub(last.at)
 	if c.MaxWait > 0 {
-		wasOver := t.batches.over
+		wasOver, wasRegular := t.batches.over, t.startsAhead(current.at, c)
 		t.batches.observe(last.at, current.at, arrived, cadenceOf(current.reading), &t.usualArrivals)
 		t.batches.wanted = c.StartAhead
 		if t.batches.over && !wasOver {
 			t.depth.busy, t.depth.rising = average{}, average{}
+		}
+		if !wasRegular && t.startsAhead(current.at, c) {
+			t.rises = nil // The first batches were taken for rises, and would keep their replicas for hours.
 		}
 	}
 	t.usualArrivals.add(arrived, elapsed, t.usualMemory(current.reading, c))
@@ -36,7 +39,7 @@ func (t *Tracker) followArrivals(last, current snapshot, arrived float64, c Circ
 	if t.rises == nil {
 		t.rises = newRiseHistory(known.Value[Rises]{})
 	}
-	if t.batches.current.Known() && t.batches.next(current.at).Known() {
+	if t.batches.current.Known() && t.startsAhead(current.at, c) {
 		arrived = 0 // Pods are started ahead of a regular batch, and need not stand by for it.
 	}
 	t.rises.observe(current.at, elapsed, max(0, arrived), c)
@@ -70,4 +73,10 @@ func (t *Tracker) followRates(last, current snapshot, moved flow, counted bool, 
 	} else {
 		t.unfinished = 0
 	}
+}
+
+// startsAhead says that pods are started before each batch, so that no reserve is needed for it.
+func (t *Tracker) startsAhead(now time.Time, c Circumstances) bool {
+	next, regular := t.batches.next(now).Get()
+	return regular && c.StartAhead && next.LeavesAGap(c.Startup)
 }

@@ -113,6 +113,19 @@ func TestPodsStartAheadOfARegularBatch(t *testing.T) {
 	k.misses(t, "with no start ahead it")
 }
 
+func TestRegularBatchesOverATrickleLeaveNoReserveBehind(t *testing.T) {
+	t.Parallel()
+	arrivals := batches(1000, slices.Repeat([]int{10 * minutes}, 7)...)
+	for second := 0; second < len(arrivals); second += 2 {
+		arrivals[second]++
+	}
+	arrivals = slices.Concat(steady(0.5, 5*minutes), arrivals)
+	r := kind{arrivals: arrivals, workload: starting(time.Second, 2*time.Minute), warmUp: 30 * time.Minute, maxWait: time.Minute}.play()
+	if between := during(r, 49*minutes, 52*minutes); between.most > 2 || r.OnTime() < 0.99 {
+		t.Errorf("%.1f%% on time, and between two batches: %s", 100*r.OnTime(), between)
+	}
+}
+
 func TestABatchThatStaysAwayIsWaitedForTwiceAndNoMore(t *testing.T) {
 	t.Parallel()
 	k := kind{arrivals: batches(1000, 10*minutes, 10*minutes, 60*minutes), workload: starting(time.Second, 2*time.Minute), maxWait: time.Minute}
