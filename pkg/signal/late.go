@@ -37,7 +37,7 @@ func (t *Tracker) observeLate(now time.Time, reading source.Reading, c Circumsta
 		l.resizes = append(slices.Delete(l.resizes, 0, max(0, len(l.resizes)+1-resizesKept)), resize{now, ready})
 	}
 	taken := now.Add(-reading.Delay)
-	if last, ok := t.last.Get(); !ok || taken.After(last.at) && !(t.contiguous && repeats(last, taken, reading)) {
+	if last, ok := t.last.Get(); !ok || taken.After(last.at) && (!t.contiguous || !repeats(last, taken, reading)) {
 		l.unready = slices.DeleteFunc(slices.Clone(c.Fleet), func(p Pod) bool { return p.ReadySince.Known() && !p.Terminating })
 		c.Fleet = l.fleetAt(taken)
 		t.polled, t.polledReady = taken, c.Fleet.Ready()

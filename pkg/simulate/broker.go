@@ -55,7 +55,7 @@ func (v *brokerView) update(second int) {
 
 func (v *brokerView) take(second int) source.Reading {
 	s, broker := v.stage, v.stage.Broker
-	inFlight := min(s.pending(), s.inFlight+int(s.ready())*broker.Prefetch) //nolint:staticcheck // it keeps working
+	inFlight := min(s.pending(), s.inFlight+int(s.ready())*broker.Prefetch)
 	reading := source.Reading{
 		Waiting: int64(s.pending() - inFlight), InFlight: known.Of(int64(inFlight)),
 		Arrived: known.Of(float64(s.arrived)), Done: known.Of(float64(s.completed)),

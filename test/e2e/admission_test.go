@@ -169,7 +169,7 @@ func TestRoomThatAQuotaForbidsGoesToTheOtherMembers(t *testing.T) {
 	pool := newGPUPool(f, 4, 4).create()
 	// The quota's scope stands in for a namespace of its own. The local cluster has no
 	// quota controller to fill in its status, and admission counts from there.
-	gpus := corev1.ResourceName("requests." + kubelet.GPU)
+	gpus := "requests." + kubelet.GPU
 	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "one-gpu"}, Spec: corev1.ResourceQuotaSpec{
 		Hard: corev1.ResourceList{gpus: resource.MustParse("1")}, Scopes: []corev1.ResourceQuotaScope{corev1.ResourceQuotaScopeNotBestEffort},
 	}}

@@ -7,7 +7,6 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/utils/ptr"
 
-	"github.com/weir-autoscaler/weir/internal/kedatrigger"
 	"github.com/weir-autoscaler/weir/pkg/apis/autoscaling/v1alpha1"
 )
 
@@ -32,7 +31,7 @@ func (c *conversion) pollingInterval() time.Duration {
 }
 
 // pollInterval allows for KEDA's HPA, which reads by itself while the workload is awake, unless its metric is cached.
-func (c *conversion) pollInterval(s *kedatrigger.Settings, cached bool) *v1alpha1.Duration {
+func (c *conversion) pollInterval(cached bool) *v1alpha1.Duration {
 	const field = "spec.pollingInterval"
 	interval := c.pollingInterval()
 	switch usual := seconds(defaultPollingSeconds); {

@@ -54,7 +54,7 @@ func (c *conversion) convertTrigger(index int) {
 		if s.MaySleep && q.Activation >= 1 {
 			s.Note(Lost, "", "KEDA also sleeps at or below the activation threshold; Weir uses it only to wake, and keeps a replica for as long as anything is pending")
 		}
-		q.Source.PollInterval = c.pollInterval(s, c.from.Spec.Triggers[index].UseCachedMetrics)
+		q.Source.PollInterval = c.pollInterval(c.from.Spec.Triggers[index].UseCachedMetrics)
 		q.Source.Name = uniqueName(s, "", func(name string) bool {
 			return slices.ContainsFunc(spec.Sources, func(other v1alpha1.Source) bool { return other.Name == name })
 		})
