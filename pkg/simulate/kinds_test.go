@@ -106,7 +106,7 @@ func TestASteadyLoadNeedsNoReserve(t *testing.T) {
 func TestPodsStartAheadOfARegularBatch(t *testing.T) {
 	t.Parallel()
 	const period = 10 * minutes
-	k := kind{arrivals: batches(1000, period, period+10, period-10, period, period, period), workload: startingIn(2*time.Minute), warmUp: 25 * time.Minute, maxWait: time.Minute}
+	k := kind{arrivals: batches(1000, period, period+10, period-10, period, period, period), workload: startingIn(2 * time.Minute), warmUp: 25 * time.Minute, maxWait: time.Minute}
 	if r := k.meets(t, 4.5); during(r, 29*minutes, 30*minutes).reasons["NextBatch"] != 60 || during(r, 34*minutes, 37*minutes).most != 0 {
 		t.Errorf("before a batch: %s; between two: %s", during(r, 29*minutes, 30*minutes), during(r, 34*minutes, 37*minutes))
 	}
@@ -121,7 +121,7 @@ func TestRegularBatchesOverATrickleLeaveNoReserveBehind(t *testing.T) {
 		arrivals[second]++
 	}
 	arrivals = slices.Concat(steady(0.5, 5*minutes), arrivals)
-	r := kind{arrivals: arrivals, workload: startingIn(2*time.Minute), warmUp: 30 * time.Minute, maxWait: time.Minute}.play()
+	r := kind{arrivals: arrivals, workload: startingIn(2 * time.Minute), warmUp: 30 * time.Minute, maxWait: time.Minute}.play()
 	if between := during(r, 49*minutes, 52*minutes); between.most > 2 || r.OnTime() < 0.99 {
 		t.Errorf("%.1f%% on time, and between two batches: %s", 100*r.OnTime(), between)
 	}
@@ -129,7 +129,7 @@ func TestRegularBatchesOverATrickleLeaveNoReserveBehind(t *testing.T) {
 
 func TestABatchThatStaysAwayIsWaitedForTwiceAndNoMore(t *testing.T) {
 	t.Parallel()
-	k := kind{arrivals: batches(1000, 10*minutes, 10*minutes, 60*minutes), workload: startingIn(2*time.Minute), maxWait: time.Minute}
+	k := kind{arrivals: batches(1000, 10*minutes, 10*minutes, 60*minutes), workload: startingIn(2 * time.Minute), maxWait: time.Minute}
 	r := k.play()
 	for from, awake := range map[int]bool{29: true, 33: false, 39: true, 43: false, 49: false, 59: false} {
 		if got := during(r, from*minutes, (from+1)*minutes); (got.most > 0) != awake {
@@ -143,7 +143,7 @@ func TestNothingStartsAheadOfIrregularBatchesOrSparseMessages(t *testing.T) {
 	for name, arrivals := range map[string][]int{
 		"irregular": batches(1000, 10*minutes, 16*minutes, 7*minutes, 25*minutes, 9*minutes), "sparse": batches(2, slices.Repeat([]int{10 * minutes}, 6)...),
 	} {
-		r := kind{arrivals: arrivals, workload: startingIn(2*time.Minute), maxWait: time.Minute}.play()
+		r := kind{arrivals: arrivals, workload: startingIn(2 * time.Minute), maxWait: time.Minute}.play()
 		if got := during(r, 0, len(arrivals)); got.reasons["NextBatch"] > 0 {
 			t.Errorf("%s: %s", name, got)
 		}
@@ -168,7 +168,7 @@ func TestPodsGoWhenABatchIsDoneUnlessAWindowIsSet(t *testing.T) {
 
 func TestALongMaxWaitIsUsed(t *testing.T) {
 	t.Parallel()
-	kind{arrivals: clumps(10, 40, 120*minutes), workload: startingIn(3*time.Minute), warmUp: 40 * time.Minute, maxWait: 15 * time.Minute}.meets(t, 1.12)
+	kind{arrivals: clumps(10, 40, 120*minutes), workload: startingIn(3 * time.Minute), warmUp: 40 * time.Minute, maxWait: 15 * time.Minute}.meets(t, 1.12)
 }
 
 func TestLateSamplesAreProjectedForward(t *testing.T) {
